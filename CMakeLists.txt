@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(kshot VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KSHOT_TESTS "Build the tests and benchmarks" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
+
+# A part comes after every part that it uses.
+foreach(folder src/core src/stats src/formats src/store src/sweep src/report src/comm src/ops src/episodes
+               src/model src/eval src/train preprocess src/cli bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,12 @@
+# The libraries that several parts share. A library that one part uses is found by that part.
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
+find_package(Torch REQUIRED)
+if(KSHOT_TESTS)
+  find_package(GTest REQUIRED)
+  enable_testing()
+endif()

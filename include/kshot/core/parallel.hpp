@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace kshot {
+
+/// The cores that this process may use: its affinity mask, capped by its control group's CPU quota.
+int available_cores();
+
+/// Calls `work` for each index in [0, count) on `threads` threads, and rethrows the first exception.
+void parallel_for_each(int64_t count, const std::function<void(int64_t)>& work,
+                       int threads = available_cores());
+
+}  // namespace kshot

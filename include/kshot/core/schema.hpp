@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "kshot/core/registry.hpp"
+
+namespace kshot {
+
+using Integers = std::vector<int64_t>;
+using Reals = std::vector<double>;
+using Value = std::variant<bool, int64_t, double, std::string, Integers, Reals>;
+
+/// The first stage whose outcome a key can change. A runtime key changes none.
+enum class Stage { pretrain, train, eval, runtime };
+
+struct KeyRules {
+  double min = -std::numeric_limits<double>::infinity();
+  double max = std::numeric_limits<double>::infinity();
+  std::function<std::vector<std::string>()> choices;
+  /// Another key, whose value this one takes unless it is set.
+  std::string follows;
+  /// The pack part that a run reads when this key is true or non-zero.
+  std::string needs_part;
+  /// The value is a path, and identities hash what it holds.
+  bool names_file = false;
+  /// Left out of identities at its default. Keys added after a release set this, so that old runs stay valid.
+  bool neutral_default = false;
+};
+
+struct KeySpec {
+  Value default_value;
+  Stage stage;
+  std::string help;
+  KeyRules rules;
+};
+
+/// Every key of every component that is linked in.
+using Schema = Registry<KeySpec>;
+
+/// Declares a setting. Define it once, at namespace scope, beside the code that reads it.
+template <class T>
+class Key {
+ public:
+  Key(const char* name, T default_value, Stage stage, std::string help, KeyRules rules = {})
+      : name_(name),
+        entry_(name, {Value(std::move(default_value)), stage, std::move(help), std::move(rules)}) {}
+
+  const char* name() const { return name_; }
+
+ private:
+  const char* name_;
+  Schema entry_;
+};
+
+inline auto one_of(std::vector<std::string> names) {
+  return [names = std::move(names)] { return names; };
+}
+
+/// `value` in the type of the key `name`. Throws an InputError for an unknown key or a value that it can't
+/// take.
+Value checked_value(std::string_view name, const Value& value);
+
+/// A value as TOML spells it.
+std::string to_toml(const Value& value);
+
+/// One line for each key, for --help.
+std::string describe_schema();
+
+}  // namespace kshot

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ATen/core/Tensor.h>
+
+#include "kshot/ops/kernels.hpp"
+
+namespace kshot {
+
+enum class Activation { none, relu, swish };
+
+constexpr double batch_norm_epsilon = 1e-5;
+
+/// Convolution → batch norm → FiLM → + residual → activation → 2×2 max pooling.
+/// The N images form `groups` equal, consecutive groups (episodes), which never influence each other.
+/// Parameters and statistics are fp32; images and the residual are fp32 or bf16.
+struct ConvLayer {
+  /// [O, C, k, k] with channels-last strides. The padding is k / 2, and there is no bias.
+  at::Tensor weight;
+  int64_t stride = 1;
+  /// [O] each.
+  at::Tensor scale;
+  at::Tensor shift;
+  /// [O] each: statistics to normalise with. If undefined, each group is normalised with its own.
+  at::Tensor running_mean;
+  at::Tensor running_variance;
+  int64_t groups = 1;
+  /// [groups, O] each, or both undefined: y = film_scale · y + film_shift.
+  at::Tensor film_scale;
+  at::Tensor film_shift;
+  /// [N, H, W, O], at the convolution's output size, or undefined.
+  at::Tensor residual;
+  Activation activation = Activation::none;
+  /// An odd last row or column is dropped.
+  bool pool = false;
+};
+
+struct ConvLayerOutput {
+  /// [N, H', W', O], contiguous.
+  at::Tensor images;
+  /// [groups, O] each, without gradient: each group's mean and biased variance. Undefined with running
+  /// statistics.
+  at::Tensor mean;
+  at::Tensor variance;
+};
+
+/// `images` is [N, H, W, C], contiguous. Differentiable in everything but the running statistics; twice only
+/// with the reference kernels.
+ConvLayerOutput conv_layer(const at::Tensor& images, const ConvLayer& layer, Kernels kernels);
+
+}  // namespace kshot

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kshot/core/settings.hpp"
+#include "kshot/store/pack.hpp"
+
+namespace kshot {
+
+/// The pack parts that the stages up to `stage` read.
+std::vector<std::string> parts_read(const Settings& settings, Stage stage = Stage::eval);
+
+/// A hash of the stage's own keys, of the stages before it, and of the files and pack parts that they read.
+std::string identity(const Settings& settings, const Pack& pack, Stage stage);
+
+}  // namespace kshot

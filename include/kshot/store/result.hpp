@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+namespace kshot {
+
+/// The accuracy over episodes that share no image, which allows for the test images being a sample.
+struct DisjointScore {
+  int64_t episodes = 0;
+  double accuracy = 0;
+  double ci95 = 0;
+};
+
+/// Accuracies and half-widths are in percent.
+struct Score {
+  std::string split;
+  int64_t ways = 0;
+  int64_t shots = 0;
+  int64_t queries = 0;
+  int64_t episodes = 0;
+  double accuracy = 0;
+  double ci95 = 0;
+  /// Two scores with the same hash come from the same episodes, and can be paired.
+  std::string episodes_hash;
+  /// Absent if the split has too few images for two such episodes.
+  std::optional<DisjointScore> disjoint;
+  /// The mean and standard deviation of the word gate λ, where the model has one.
+  std::optional<double> lambda_mean;
+  std::optional<double> lambda_spread;
+};
+
+/// One evaluation of a trained run.
+struct Result {
+  std::string program_version;
+  std::string source_hash;
+  /// identity() at Stage::train and at Stage::eval.
+  std::string run_identity;
+  std::string evaluation_identity;
+  /// The hash of each pack part that was read, and the preparation of the packs trained and evaluated on.
+  std::map<std::string, std::string> pack_parts;
+  std::string pack_hash;
+  nlohmann::json trained_preparation;
+  nlohmann::json evaluated_preparation;
+  /// Every key, with dotted names.
+  nlohmann::json settings;
+
+  /// One for each of eval.shots.
+  std::vector<Score> results;
+  /// The best checkpoint's scores on validation classes, one for each shot count that was validated.
+  std::vector<Score> validation;
+  int64_t best_step = 0;
+
+  int64_t ranks = 1;
+  std::string device;
+  std::string precision;
+  std::vector<int64_t> resumed_from;
+  /// The Slurm job, if any.
+  std::string job;
+  /// The model started from weights that may have seen the test classes.
+  bool outside_weights = false;
+};
+
+/// The number of queries answered correctly in each episode, for each of Result::results.
+using EpisodeCounts = std::vector<std::vector<int32_t>>;
+
+void to_json(nlohmann::json& json, const Score& score);
+void from_json(const nlohmann::json& json, Score& score);
+void to_json(nlohmann::json& json, const Result& result);
+void from_json(const nlohmann::json& json, Result& result);
+
+}  // namespace kshot

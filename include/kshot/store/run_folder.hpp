@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kshot/store/result.hpp"
+
+namespace kshot {
+
+/// The files of one run. Reading a damaged file, or one of a newer format, throws an InputError that names
+/// it.
+class RunFolder {
+ public:
+  explicit RunFolder(std::filesystem::path path) : path_(std::move(path)) {}
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path settings() const { return path_ / "settings.toml"; }
+  std::filesystem::path last_checkpoint() const { return path_ / "last.safetensors"; }
+  std::filesystem::path best_checkpoint() const { return path_ / "best.safetensors"; }
+  /// One object a line, each with "step". Training lines have "loss"; validation lines have "validation",
+  /// a list of scores, and "accuracy", their mean.
+  std::filesystem::path metrics() const { return path_ / "metrics.jsonl"; }
+
+  /// result.json: the evaluation under the run's own settings. It is written last, so it marks a finished
+  /// run.
+  std::optional<Result> result() const;
+  void write_result(const Result& result) const;
+
+  /// Every evaluation, that one included, is kept in evaluations/ under its identity.
+  std::optional<Result> evaluation(const std::string& identity) const;
+  EpisodeCounts episode_counts(const std::string& identity) const;
+  void write_evaluation(const Result& result, const EpisodeCounts& counts) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace kshot

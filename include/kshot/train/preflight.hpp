@@ -1,0 +1,12 @@
+#pragma once
+
+#include "kshot/core/settings.hpp"
+#include "kshot/store/pack.hpp"
+
+namespace kshot {
+
+/// Throws an InputError if a run with these settings can't work on this pack and this many ranks. It is
+/// quick: it reads no shard and builds no model.
+void check_run(const Settings& settings, const Pack& pack, int ranks);
+
+}  // namespace kshot

@@ -1,0 +1,4 @@
+channels:
+  - conda-forge
+dependencies:
+  - libtorch=2.10.0=cpu_mkl*

@@ -1,0 +1,10 @@
+set(parts "")
+foreach(part core stats formats store sweep report comm ops episodes model eval train preprocess)
+  if(TARGET kshot_${part})
+    list(APPEND parts ${part})
+  endif()
+endforeach()
+kshot_add_part(cli USES ${parts} LIBRARIES Boost::program_options)
+
+add_executable(kshot main.cpp)
+kshot_link_part(kshot cli)

@@ -1,0 +1,16 @@
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+kshot_add_part(core LIBRARIES tomlplusplus::tomlplusplus ${XXHASH_LIBRARY})
+
+set(root ${PROJECT_SOURCE_DIR})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/include/* ${root}/src/* ${root}/preprocess/*)
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/configs/*.toml ${root}/slurm/*.toml
+     ${root}/slurm/*.in ${root}/resources/*)
+list(TRANSFORM sources PREPEND ${root}/ OUTPUT_VARIABLE source_paths)
+list(TRANSFORM resources PREPEND ${root}/ OUTPUT_VARIABLE resource_paths)
+add_custom_command(
+  OUTPUT embedded.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${root} -DVERSION=${PROJECT_VERSION} "-DSOURCES=${sources}"
+          "-DRESOURCES=${resources}" -DOUTPUT=embedded.cpp -P ${root}/cmake/embed.cmake
+  DEPENDS ${source_paths} ${resource_paths} ${root}/cmake/embed.cmake
+  VERBATIM)
+target_sources(kshot_core PRIVATE embedded.cpp)

@@ -1,0 +1,91 @@
+#include "kshot/core/settings.hpp"
+
+#include <boost/algorithm/string/trim.hpp>
+#include <nlohmann/json.hpp>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/toml.hpp"
+
+namespace kshot {
+namespace {
+
+Value value_from_text(const std::string& name, const std::string& text) {
+  const Value& example = Schema::find("setting", name).default_value;
+  const ConfigFile command_line{.folder = "."};
+  const bool quoted = text.starts_with('"') || text.starts_with('\'');
+  const bool bare_list =
+      !text.starts_with('[') && text.find(',') != std::string::npos &&
+      (std::holds_alternative<Integers>(example) || std::holds_alternative<Reals>(example));
+  if (std::holds_alternative<std::string>(example) && !quoted) {
+    return setting_value(command_line, name, toml::value(text));
+  }
+  try {
+    const toml::table table = toml::parse(fmt::format("value = {}", bare_list ? "[" + text + "]" : text));
+    if (table.size() == 1) return setting_value(command_line, name, *table.get("value"));
+  } catch (const toml::parse_error&) {
+    // As a string, it gets the message that names the type that the key wants.
+    return text;
+  }
+  return text;
+}
+
+}  // namespace
+
+Value Settings::get(std::string_view name) const {
+  if (const auto found = values_.find(name); found != values_.end()) return found->second;
+  const KeySpec& key = Schema::find("setting", name);
+  return key.rules.follows.empty() ? key.default_value : checked_value(name, get(key.rules.follows));
+}
+
+void Settings::set(std::string_view name, const Value& value) {
+  values_.insert_or_assign(std::string(name), checked_value(name, value));
+}
+
+void Settings::set_from_text(std::string_view assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) throw InputError("expected key=value, not '{}'", assignment);
+  const std::string name = boost::trim_copy(std::string(assignment.substr(0, equals)));
+  set(name, value_from_text(name, boost::trim_copy(std::string(assignment.substr(equals + 1)))));
+}
+
+void Settings::merge(const Settings& later) {
+  for (const auto& [name, value] : later.values_) values_.insert_or_assign(name, value);
+}
+
+Settings Settings::pinned(Stage last) const {
+  Settings copy = *this;
+  for (const auto& [name, key] : Schema::all()) {
+    if (key.stage <= last) copy.values_.try_emplace(name, get(name));
+  }
+  return copy;
+}
+
+void Settings::check() const {
+  for (const auto& entry : Registry<SettingsCheck>::all()) entry.second(*this);
+}
+
+std::string to_toml(const Settings& settings) {
+  std::map<std::string, std::string> sections;
+  for (const auto& name : Schema::names()) {
+    const size_t dot = name.rfind('.');
+    sections[dot == std::string::npos ? "" : name.substr(0, dot)] +=
+        fmt::format("{} = {}\n", name.substr(dot + 1), to_toml(settings.get(name)));
+  }
+  std::string text;
+  for (const auto& [section, lines] : sections) {
+    text += section.empty() ? lines : fmt::format("\n[{}]\n{}", section, lines);
+  }
+  return text;
+}
+
+nlohmann::json to_json(const Value& value) {
+  return std::visit([](const auto& held) { return nlohmann::json(held); }, value);
+}
+
+nlohmann::json to_json(const Settings& settings) {
+  auto object = nlohmann::json::object();
+  for (const auto& entry : Schema::all()) object[entry.first] = to_json(settings.get(entry.first));
+  return object;
+}
+
+}  // namespace kshot

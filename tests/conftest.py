@@ -1,0 +1,52 @@
+"""Fixtures for the tests that drive the built program."""
+
+import os
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+
+class Program:
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, *words, code=0, env=None, **options):
+        """Runs the program and checks its exit code."""
+        done = subprocess.run(
+            [self.path, *map(str, words)],
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+            **{"timeout": 900, **options},
+        )
+        assert done.returncode == code, done.stderr
+        return done
+
+
+@pytest.fixture(scope="session")
+def kshot():
+    return Program(Path(os.environ["KSHOT_PROGRAM"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of real images and word vectors."""
+    if not os.environ.get("KSHOT_TEST_DATA"):
+        pytest.skip("KSHOT_TEST_DATA does not name a folder of real data")
+    return Path(os.environ["KSHOT_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def unpacked(test_data, tmp_path_factory):
+    """unpacked("cub-half") is the folder that cub-half.tar.gz holds."""
+    root = tmp_path_factory.mktemp("real")
+
+    def folder(name):
+        if not (root / name).exists():
+            with tarfile.open(test_data / f"{name}.tar.gz") as archive:
+                archive.extractall(root, filter="data")
+        return root / name
+
+    return folder
