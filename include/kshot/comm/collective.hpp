@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include <ATen/core/Tensor.h>
+
+#include "kshot/comm/world.hpp"
+
+namespace kshot {
+
+/// Sums tensors over the ranks.
+class Collective {
+ public:
+  Collective() = default;
+  Collective(const Collective&) = delete;
+  Collective& operator=(const Collective&) = delete;
+  virtual ~Collective() = default;
+
+  /// In place, on a contiguous fp32 tensor. Every rank gets the same bits.
+  virtual void sum(const at::Tensor& values) = 0;
+  virtual std::string_view name() const = 0;
+};
+
+/// This rank's device for "auto", "cpu" or "cuda". The ranks of a machine take its GPUs in turn.
+at::Device select_device(const World& world, std::string_view requested);
+
+/// NCCL if every rank has a GPU of its own; otherwise MPI, through host memory.
+std::unique_ptr<Collective> make_collective(const World& world, at::Device device);
+
+/// Needs every rank's GPU to be its current device.
+std::unique_ptr<Collective> make_nccl_collective(const World& world);
+
+}  // namespace kshot

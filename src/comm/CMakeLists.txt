@@ -1,0 +1,12 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS C)
+kshot_add_part(comm TORCH USES core LIBRARIES MPI::MPI_C)
+set_property(SOURCE launch.cpp APPEND PROPERTY COMPILE_DEFINITIONS KSHOT_MPIRUN="${MPIEXEC_EXECUTABLE}")
+set_property(SOURCE world.cpp APPEND PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+if(KSHOT_CUDA)
+  target_sources(kshot_comm PRIVATE cuda/gpu.cpp cuda/nccl_collective.cpp)
+  target_link_libraries(kshot_comm PRIVATE kshot_nccl CUDA::cudart)
+else()
+  target_sources(kshot_comm PRIVATE cpu/no_gpu.cpp)
+endif()

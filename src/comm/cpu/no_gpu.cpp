@@ -1,0 +1,18 @@
+#include "kshot/comm/collective.hpp"
+#include "kshot/comm/gpu.hpp"
+#include "kshot/core/error.hpp"
+
+namespace kshot {
+namespace {
+
+[[noreturn]] void throw_no_cuda() { throw Failure("this build has no CUDA"); }
+
+}  // namespace
+
+bool built_with_cuda() { return false; }
+std::vector<Gpu> visible_gpus() { return {}; }
+void activate_gpu(int /*index*/) { throw_no_cuda(); }
+int64_t free_gpu_bytes() { throw_no_cuda(); }
+std::unique_ptr<Collective> make_nccl_collective(const World& /*world*/) { throw_no_cuda(); }
+
+}  // namespace kshot

@@ -1,0 +1,110 @@
+#include "kshot/comm/launch.hpp"
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kshot/comm/stop_signal.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/program.hpp"
+
+namespace kshot {
+namespace {
+
+std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string>& words) {
+  // Left to itself, mpirun binds each of two ranks to one core, and refuses root and more ranks than cores.
+  std::vector<std::string> command{find_mpirun().string(),
+                                   "-n",
+                                   std::to_string(ranks),
+                                   "--bind-to",
+                                   "none",
+                                   "--oversubscribe",
+                                   "--allow-run-as-root",
+                                   "--stdin",
+                                   "none"};
+  if (std::getenv("SLURM_JOB_ID") == nullptr) {
+    // One machine needs no network, and probing for one takes over a second.
+    command.insert(command.end(), {"--mca", "pml", "ob1", "--mca", "btl", "self,sm"});
+  }
+  command.push_back(program_path().string());
+  command.insert(command.end(), words.begin(), words.end());
+  return command;
+}
+
+pid_t start_mpirun(std::vector<std::string> command) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (auto& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  if (isatty(STDERR_FILENO) == 1) setenv("KSHOT_TERMINAL", "1", 0);
+  const pid_t child = fork();
+  if (child < 0) throw Failure("cannot start {}", command.front());
+  if (child == 0) {
+    // In a group of its own, Ctrl-C doesn't reach mpirun, which would kill its ranks before they had saved.
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    execv(argv.front(), argv.data());
+    _exit(static_cast<int>(ExitCode::failed));
+  }
+  return child;
+}
+
+void run_under_mpirun(int ranks, const std::vector<std::string>& words) {
+  catch_stop_signals();
+  const pid_t mpirun = start_mpirun(mpirun_command(ranks, words));
+  bool relayed = false;
+  int status = 0;
+  while (waitpid(mpirun, &status, WNOHANG) == 0) {
+    if (stop_requested() && !relayed) relayed = kill(mpirun, SIGUSR1) == 0;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  const auto code = static_cast<ExitCode>(WIFEXITED(status) ? WEXITSTATUS(status) : -1);
+  if (code == ExitCode::done) return;
+  // The rank that failed has said why.
+  if (code == ExitCode::failed || code == ExitCode::bad_input || code == ExitCode::resumable)
+    throw Error(code, "");
+  if (relayed) throw Stopped("stopped; run the same command to carry on");
+  throw Failure("a rank was killed, perhaps for lack of memory; run the same command to carry on");
+}
+
+}  // namespace
+
+int launched_tasks() {
+  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* count = std::getenv(name))
+      return std::max(1, static_cast<int>(std::strtol(count, nullptr, 10)));
+  }
+  return 1;
+}
+
+std::filesystem::path find_mpirun() {
+  if (!std::filesystem::exists(KSHOT_MPIRUN)) {
+    throw Failure("{} is gone; start the ranks with your own mpirun or srun, without --ranks", KSHOT_MPIRUN);
+  }
+  return KSHOT_MPIRUN;
+}
+
+void run_on_ranks(std::optional<int64_t> ranks, const std::vector<std::string>& words,
+                  const std::function<void(const World&)>& work, const std::function<void(int)>& check) {
+  const int count = static_cast<int>(ranks.value_or(launched_tasks()));
+  if (count > 1 && launched_tasks() == 1) {
+    if (check) check(count);
+    return run_under_mpirun(count, words);
+  }
+  World::run([&](const World& world) {
+    world.on_root([&] {
+      if (count != world.size())
+        throw InputError("--ranks is {}, but the launcher started {}", count, world.size());
+      if (check) check(count);
+    });
+    work(world);
+  });
+}
+
+}  // namespace kshot

@@ -1,0 +1,148 @@
+#include "kshot/comm/world.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <mpi.h>
+#include <sched.h>
+
+#include "kshot/comm/launch.hpp"
+#include "kshot/comm/watchdog.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/parallel.hpp"
+
+namespace kshot {
+namespace {
+
+/// Every rank throws this at the same point, so MPI can shut down in good order.
+class SharedError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The cores that this process shares with the machine's other ranks, divided among them.
+int cores_for_rank(MPI_Comm machine, int local_size) {
+  cpu_set_t own;
+  sched_getaffinity(0, sizeof(own), &own);
+  std::vector<cpu_set_t> masks(local_size);
+  MPI_Allgather(&own, sizeof(own), MPI_BYTE, masks.data(), sizeof(own), MPI_BYTE, machine);
+  const auto sharers = std::ranges::count_if(masks, [&](cpu_set_t other) {
+    CPU_AND(&other, &other, &own);
+    return CPU_COUNT(&other) > 0;
+  });
+  return std::max(1, available_cores() / static_cast<int>(sharers));
+}
+
+std::string broadcast_from(int root, std::string text) {
+  auto length = static_cast<int>(text.size());
+  MPI_Bcast(&length, 1, MPI_INT, root, MPI_COMM_WORLD);
+  text.resize(length);
+  MPI_Bcast(text.data(), length, MPI_CHAR, root, MPI_COMM_WORLD);
+  return text;
+}
+
+}  // namespace
+
+Share share_of(int64_t total, int part, int parts) {
+  const int64_t remainder = total % parts;
+  return {total / parts * part + std::min<int64_t>(part, remainder),
+          total / parts + (part < remainder ? 1 : 0)};
+}
+
+World::World() : cores_(available_cores()) {}
+
+void World::join(int expected_size) {
+  // A waiting rank gives up its core, which matters wherever ranks share cores with other work.
+  setenv("OMPI_MCA_mpi_yield_when_idle", "1", 0);
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  if (size_ != expected_size) {
+    MPI_Finalize();
+    throw InputError(
+        "the launcher started {} tasks, but MPI joined {} of them. Open MPI needs PMIx: use 'srun "
+        "--mpi=pmix', or "
+        "launcher = \"mpirun\" in the site file",
+        expected_size, size_);
+  }
+  MPI_Comm machine = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
+  MPI_Comm_rank(machine, &local_rank_);
+  MPI_Comm_size(machine, &local_size_);
+  cores_ = cores_for_rank(machine, local_size_);
+  MPI_Comm_free(&machine);
+}
+
+void World::run(const std::function<void(const World&)>& work) {
+  World world;
+  if (launched_tasks() == 1) return work(world);
+  world.join(launched_tasks());
+  try {
+    work(world);
+  } catch (const SharedError& error) {
+    // Printed first, because the launcher may kill this rank as soon as another has exited.
+    const ExitCode code = report_error(error);
+    world.any(true);
+    MPI_Finalize();
+    throw Error(code, "");
+  } catch (const std::exception& error) {
+    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(report_error(error)));
+  }
+  MPI_Finalize();
+}
+
+bool World::any(bool flag) const {
+  int value = flag ? 1 : 0;
+  if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+  Watchdog::note_progress();
+  return value != 0;
+}
+
+void World::sum(std::span<float> values) const {
+  constexpr size_t largest_message = size_t{1} << 26U;
+  for (size_t first = 0; size_ > 1 && first < values.size(); first += largest_message) {
+    const auto count = static_cast<int>(std::min(largest_message, values.size() - first));
+    MPI_Allreduce(MPI_IN_PLACE, &values[first], count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  }
+  Watchdog::note_progress();
+}
+
+std::string World::broadcast(std::string text) const {
+  return size_ > 1 ? broadcast_from(0, std::move(text)) : text;
+}
+
+std::vector<std::string> World::gather(const std::string& text) const {
+  std::vector<std::string> texts(size_, text);
+  for (int root = 0; size_ > 1 && root < size_; ++root) texts[root] = broadcast_from(root, text);
+  return texts;
+}
+
+void World::together(const std::function<void()>& step) const {
+  if (size_ == 1) return step();
+  // MPI_MINLOC finds the lowest rank that failed, and carries its exit code along.
+  struct {
+    int rank;
+    int code;
+  } failure{size_, 0};
+  std::string message;
+  try {
+    step();
+  } catch (const std::exception& error) {
+    const auto* known = dynamic_cast<const Error*>(&error);
+    failure = {rank_, static_cast<int>(known != nullptr ? known->code() : ExitCode::failed)};
+    message = error.what();
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &failure, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
+  Watchdog::note_progress();
+  if (failure.rank < size_)
+    throw SharedError(static_cast<ExitCode>(failure.code), failure.rank == rank_ ? message : "");
+}
+
+void World::on_root(const std::function<void()>& step) const {
+  together([&] {
+    if (is_root()) step();
+  });
+}
+
+}  // namespace kshot

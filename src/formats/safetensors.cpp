@@ -1,0 +1,85 @@
+#include "kshot/formats/safetensors.hpp"
+
+#include <array>
+#include <cstring>
+#include <stdexcept>
+
+#include <nlohmann/json.hpp>
+
+#include "kshot/core/error.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr const char* safetensors_metadata = "__metadata__";
+
+uint64_t safetensors_element_bytes(const std::string& type) {
+  static const std::map<std::string, uint64_t> sizes{
+      {"BOOL", 1}, {"U8", 1},  {"I8", 1},  {"I16", 2}, {"U16", 2}, {"F16", 2}, {"BF16", 2},
+      {"I32", 4},  {"U32", 4}, {"F32", 4}, {"I64", 8}, {"U64", 8}, {"F64", 8}};
+  const auto found = sizes.find(type);
+  if (found == sizes.end()) throw std::runtime_error("it has the unknown element type " + type);
+  return found->second;
+}
+
+SafeTensor read_safetensors_entry(const std::string& name, const nlohmann::json& entry,
+                                  std::string_view data) {
+  SafeTensor tensor{entry.at("dtype").get<std::string>(), entry.at("shape").get<std::vector<int64_t>>(), {}};
+  const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
+  if (begin > end || end > data.size()) throw std::runtime_error("it ends before " + name + " does");
+  uint64_t size = safetensors_element_bytes(tensor.type);
+  bool impossible = false;
+  for (const int64_t length : tensor.shape) {
+    impossible = impossible || length < 0 || __builtin_mul_overflow(size, length, &size);
+  }
+  if (impossible || size != end - begin)
+    throw std::runtime_error("the shape of " + name + " doesn't fit its bytes");
+  tensor.bytes = data.substr(begin, size);
+  return tensor;
+}
+
+}  // namespace
+
+SafetensorsFile::SafetensorsFile(const fs::path& path) : file_(path) {
+  const std::string_view bytes = file_.bytes();
+  uint64_t header_size = 0;
+  try {
+    if (bytes.size() < sizeof(header_size)) throw std::runtime_error("it has no header");
+    std::memcpy(&header_size, bytes.data(), sizeof(header_size));
+    const std::string_view rest = bytes.substr(sizeof(header_size));
+    if (header_size > rest.size()) throw std::runtime_error("it ends before its header does");
+    const auto header = nlohmann::json::parse(rest.substr(0, header_size));
+    for (const auto& [name, entry] : header.get_ref<const nlohmann::json::object_t&>()) {
+      if (name == safetensors_metadata) {
+        metadata_ = entry.get<SafeMetadata>();
+      } else {
+        tensors_.emplace(name, read_safetensors_entry(name, entry, rest.substr(header_size)));
+      }
+    }
+  } catch (const std::exception& error) {
+    throw InputError("{} is damaged, or not a safetensors file: {}", path.string(), error.what());
+  }
+}
+
+std::string encode_safetensors(const SafeTensors& tensors, const SafeMetadata& metadata) {
+  nlohmann::json header{{safetensors_metadata, metadata}};
+  size_t offset = 0;
+  for (const auto& [name, tensor] : tensors) {
+    header[name] = {{"dtype", tensor.type},
+                    {"shape", tensor.shape},
+                    {"data_offsets", {offset, offset + tensor.bytes.size()}}};
+    offset += tensor.bytes.size();
+  }
+  std::string text = header.dump();
+  // Padding keeps the data aligned.
+  const uint64_t header_size = (text.size() + 7) / 8 * 8;
+  text.resize(header_size, ' ');
+
+  std::string bytes(reinterpret_cast<const char*>(&header_size), sizeof(header_size));
+  bytes.reserve(bytes.size() + text.size() + offset);
+  bytes += text;
+  for (const auto& entry : tensors) bytes += entry.second.bytes;
+  return bytes;
+}
+
+}  // namespace kshot
