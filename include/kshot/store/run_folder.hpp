@@ -23,6 +23,11 @@ class RunFolder {
   /// One object a line, each with "step". Training lines have "loss"; validation lines have "validation",
   /// a list of scores, and "accuracy", their mean.
   std::filesystem::path metrics() const { return path_ / "metrics.jsonl"; }
+  std::filesystem::path result_file() const { return path_ / "result.json"; }
+  std::filesystem::path evaluations() const { return path_ / "evaluations"; }
+  std::filesystem::path evaluation_file(const std::string& identity) const {
+    return evaluations() / (identity + ".json");
+  }
 
   /// result.json: the evaluation under the run's own settings. It is written last, so it marks a finished
   /// run.

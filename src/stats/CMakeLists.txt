@@ -1,0 +1,1 @@
+kshot_add_part(stats USES core LIBRARIES Boost::headers)

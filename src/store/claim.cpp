@@ -1,0 +1,212 @@
+#include "kshot/store/claim.hpp"
+
+#include <charconv>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <mutex>
+#include <sstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr std::string_view claim_prefix = ".claim-";
+constexpr std::string_view holder_file = "holder.json";
+constexpr std::chrono::seconds heartbeat_period{3};
+constexpr std::chrono::seconds claim_lease{60};
+
+struct Holder {
+  std::string host;
+  /// The boot and the PID namespace in which `pid` means something.
+  std::string pid_scope;
+  int pid = 0;
+  std::string start_time;
+  std::string job;
+  int restarts = 0;
+  /// Tells two claims of one process apart.
+  std::string token;
+
+  std::string describe() const {
+    return fmt::format("process {} on {}{}", pid, host, job.empty() ? "" : " (Slurm job " + job + ")");
+  }
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holder, host, pid_scope, pid, start_time, job, restarts, token)
+
+std::string first_line_of(const fs::path& path) {
+  std::ifstream file(path);
+  std::string line;
+  std::getline(file, line);
+  return line;
+}
+
+/// When the process started, which tells it from a later one with the same number. Empty if it has ended.
+std::string start_time_of(int pid) {
+  const std::string line = first_line_of(fmt::format("/proc/{}/stat", pid));
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string field;
+  if (!(fields >> field) || field == "Z" || field == "X") return "";
+  constexpr int fields_from_state_to_start = 19;
+  for (int skipped = 0; skipped < fields_from_state_to_start; ++skipped) fields >> field;
+  return field;
+}
+
+Holder this_process() {
+  utsname system{};
+  ::uname(&system);
+  std::error_code ignored;
+  const char* job = std::getenv("SLURM_JOB_ID");
+  const char* restarts = std::getenv("SLURM_RESTART_COUNT");
+  return {
+      .host = system.nodename,
+      .pid_scope = fmt::format("{} {} {}", system.nodename, first_line_of("/proc/sys/kernel/random/boot_id"),
+                               fs::read_symlink("/proc/self/ns/pid", ignored).string()),
+      .pid = ::getpid(),
+      .start_time = start_time_of(::getpid()),
+      .job = job != nullptr ? job : "",
+      .restarts = restarts != nullptr ? std::stoi(restarts) : 0};
+}
+
+std::map<int64_t, fs::path> claims_in(const fs::path& folder) {
+  std::map<int64_t, fs::path> claims;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with(claim_prefix)) continue;
+    int64_t number = 0;
+    std::from_chars(name.data() + claim_prefix.size(), name.data() + name.size(), number);
+    claims.emplace(number, entry.path());
+  }
+  return claims;
+}
+
+struct Sighting {
+  Holder holder;
+  fs::file_time_type heartbeat;
+};
+
+/// Nothing, if the claim has been released. Opening the file makes NFS fetch its time afresh.
+std::optional<Sighting> look_at(const fs::path& claim) {
+  const auto json = nlohmann::json::parse(first_line_of(claim / holder_file), nullptr, false);
+  std::error_code gone;
+  const auto heartbeat = fs::last_write_time(claim / holder_file, gone);
+  if (gone || !json.is_object()) return std::nullopt;
+  return Sighting{json.get<Holder>(), heartbeat};
+}
+
+bool seems_alive(const Sighting& seen, const Holder& self, fs::file_time_type now) {
+  if (seen.holder.pid_scope == self.pid_scope)
+    return start_time_of(seen.holder.pid) == seen.holder.start_time;
+  return now - seen.heartbeat < claim_lease;
+}
+
+/// A null time lets the file server's clock set it, so that the nodes' clocks need not agree.
+void touch(const fs::path& path) { ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
+
+/// Returns once `claim` may be superseded, and throws if it may not.
+void outlast(const fs::path& claim, const Holder& self, const fs::path& clock_file) {
+  const auto first = look_at(claim);
+  if (!first ||
+      (!self.job.empty() && first->holder.job == self.job && first->holder.restarts < self.restarts)) {
+    return;
+  }
+  const std::string folder = claim.parent_path();
+  for (bool told = false;; told = true) {
+    touch(clock_file);
+    const auto seen = look_at(claim);
+    if (!seen || !seems_alive(*seen, self, fs::last_write_time(clock_file))) return;
+    if (seen->holder.pid_scope == self.pid_scope || seen->heartbeat != first->heartbeat) {
+      throw InputError("{} is in use by {}", folder, seen->holder.describe());
+    }
+    if (!told)
+      notify(fmt::format("waiting to see whether {} still uses {}", seen->holder.describe(), folder));
+    std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  }
+}
+
+void beat(const std::stop_token& stop, const fs::path& file) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any sleeper;
+  while (!sleeper.wait_for(lock, stop, heartbeat_period, [&] { return stop.stop_requested(); })) touch(file);
+}
+
+}  // namespace
+
+struct Claim::State {
+  fs::path path;
+  std::string token;
+  std::jthread heart;
+
+  bool is_ours() const {
+    const auto seen = look_at(path);
+    return seen && seen->holder.token == token;
+  }
+};
+
+Claim::Claim(const fs::path& folder) : state_(std::make_unique<State>()) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw InputError("cannot create {}: {}", folder.string(), error.message());
+
+  const TemporaryFolder staging(folder);
+  const fs::path draft = staging.path() / "claim";
+  Holder self = this_process();
+  self.token = state_->token = staging.path().filename();
+  fs::create_directory(draft);
+  write_file(draft / holder_file, nlohmann::json(self).dump());
+
+  // Renaming a folder onto one that has contents fails, so each number has one winner, who is known at once.
+  std::map<int64_t, fs::path> earlier;
+  do {
+    earlier = claims_in(folder);
+    if (!earlier.empty()) outlast(earlier.rbegin()->second, self, draft / holder_file);
+    const int64_t number = earlier.empty() ? 1 : earlier.rbegin()->first + 1;
+    state_->path = fs::absolute(folder) / fmt::format("{}{}", claim_prefix, number);
+    fs::rename(draft, state_->path, error);
+  } while (error == std::errc::directory_not_empty || error == std::errc::file_exists);
+  if (error) throw Failure("cannot write {}: {}", state_->path.string(), error.message());
+
+  for (const auto& entry : earlier) fs::remove_all(entry.second, error);
+  state_->heart = std::jthread(beat, state_->path / holder_file);
+}
+
+Claim::~Claim() {
+  state_->heart = {};
+  std::error_code ignored;
+  if (!state_->is_ours()) return;
+  // Emptying the folder in place would let a newcomer take its number and then lose it.
+  const fs::path released = state_->path.parent_path() / state_->token;
+  fs::rename(state_->path, released, ignored);
+  fs::remove_all(released, ignored);
+}
+
+void Claim::check() const {
+  const fs::path folder = state_->path.parent_path();
+  const auto claims = claims_in(folder);
+  if (claims.empty() || claims.rbegin()->second != state_->path || !state_->is_ours()) {
+    throw Failure("{} has been taken over by {}", folder.string(),
+                  holder(folder).value_or("another process"));
+  }
+}
+
+std::optional<std::string> Claim::holder(const fs::path& folder) {
+  const auto claims = claims_in(folder);
+  const auto seen = claims.empty() ? std::nullopt : look_at(claims.rbegin()->second);
+  if (!seen || !seems_alive(*seen, this_process(), fs::file_time_type::clock::now())) return std::nullopt;
+  return seen->holder.describe();
+}
+
+}  // namespace kshot

@@ -1,0 +1,86 @@
+#include "kshot/store/result.hpp"
+
+namespace kshot {
+namespace {
+
+/// Each type lists its fields once, for both directions.
+template <class ScoreType, class Visit>
+void score_fields(ScoreType& score, Visit visit) {
+  visit("split", score.split);
+  visit("ways", score.ways);
+  visit("shots", score.shots);
+  visit("queries", score.queries);
+  visit("episodes", score.episodes);
+  visit("accuracy", score.accuracy);
+  visit("ci95", score.ci95);
+  visit("episodes_hash", score.episodes_hash);
+  visit("disjoint", score.disjoint);
+  visit("lambda_mean", score.lambda_mean);
+  visit("lambda_spread", score.lambda_spread);
+}
+
+template <class ResultType, class Visit>
+void result_fields(ResultType& result, Visit visit) {
+  visit("program_version", result.program_version);
+  visit("source_hash", result.source_hash);
+  visit("run_identity", result.run_identity);
+  visit("evaluation_identity", result.evaluation_identity);
+  visit("pack_parts", result.pack_parts);
+  visit("pack_hash", result.pack_hash);
+  visit("trained_preparation", result.trained_preparation);
+  visit("evaluated_preparation", result.evaluated_preparation);
+  visit("settings", result.settings);
+  visit("results", result.results);
+  visit("validation", result.validation);
+  visit("best_step", result.best_step);
+  visit("ranks", result.ranks);
+  visit("device", result.device);
+  visit("precision", result.precision);
+  visit("resumed_from", result.resumed_from);
+  visit("outside_weights", result.outside_weights);
+}
+
+struct FieldWriter {
+  nlohmann::json* json;
+
+  template <class T>
+  void operator()(const char* name, const T& field) const {
+    (*json)[name] = field;
+  }
+  template <class T>
+  void operator()(const char* name, const std::optional<T>& field) const {
+    if (field) (*json)[name] = *field;
+  }
+};
+
+struct FieldReader {
+  const nlohmann::json* json;
+
+  template <class T>
+  void operator()(const char* name, T& field) const {
+    field = json->at(name).get<T>();
+  }
+  template <class T>
+  void operator()(const char* name, std::optional<T>& field) const {
+    field = json->contains(name) ? std::optional(json->at(name).get<T>()) : std::nullopt;
+  }
+};
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DisjointScore, episodes, accuracy, ci95)
+
+void to_json(nlohmann::json& json, const Score& score) { score_fields(score, FieldWriter{&json}); }
+void from_json(const nlohmann::json& json, Score& score) { score_fields(score, FieldReader{&json}); }
+
+void to_json(nlohmann::json& json, const Result& result) {
+  result_fields(result, FieldWriter{&json});
+  if (!result.job.empty()) json["job"] = result.job;
+}
+
+void from_json(const nlohmann::json& json, Result& result) {
+  result_fields(result, FieldReader{&json});
+  result.job = json.value("job", "");
+}
+
+}  // namespace kshot
