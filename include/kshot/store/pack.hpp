@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -11,6 +12,8 @@
 #include <nlohmann/json_fwd.hpp>
 
 namespace kshot {
+
+constexpr std::array<std::string_view, 3> pack_splits{"train", "val", "test"};
 
 struct PackClass {
   std::string id;
@@ -29,6 +32,8 @@ struct FloatTable {
   int64_t columns = 0;
   std::vector<float> values;
 };
+
+struct PackManifest;
 
 /// A pack, opened for reading. Opening reads only the manifest; copies are cheap and share the mapped shards.
 class Pack {
@@ -63,6 +68,12 @@ class Pack {
   std::vector<std::string> image_ids() const;
   /// One row for each class.
   FloatTable word_vectors() const;
+
+  const PackManifest& manifest() const;
+  /// What the command that made the part recorded about it.
+  const nlohmann::json& part_details(std::string_view part) const;
+  /// The part's files, in order. Throws an InputError if one is missing or has the wrong size.
+  std::vector<std::filesystem::path> part_files(std::string_view part) const;
 
  private:
   struct Contents;

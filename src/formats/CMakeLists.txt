@@ -1,0 +1,5 @@
+find_package(HighFive REQUIRED)
+# HDF5's target defines feature macros that would make the precompiled header unusable.
+kshot_add_part(formats USES core LIBRARIES $<LINK_ONLY:HighFive::HighFive>)
+target_include_directories(kshot_formats SYSTEM PRIVATE
+  $<TARGET_PROPERTY:HighFive::HighFive,INTERFACE_INCLUDE_DIRECTORIES>)

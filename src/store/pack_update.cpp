@@ -1,0 +1,120 @@
+#include "kshot/store/pack_update.hpp"
+
+#include <set>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/hash.hpp"
+#include "kshot/core/parallel.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/store/pack_manifest.hpp"
+
+namespace kshot {
+namespace {
+
+PackManifest manifest_so_far(const fs::path& folder) {
+  return fs::exists(manifest_path(folder)) ? read_manifest(folder) : PackManifest{};
+}
+
+void require_pack_or_nothing(const fs::path& folder) {
+  if (!fs::exists(folder) || !manifest_so_far(folder).parts.empty()) return;
+  const auto is_hidden = [](const auto& entry) { return entry.path().filename().string().starts_with('.'); };
+  if (!fs::is_directory(folder) || !std::ranges::all_of(fs::directory_iterator(folder), is_hidden)) {
+    throw InputError("{} exists and is not a pack; choose a new or empty folder", folder.string());
+  }
+}
+
+PackPart describe_part(const NewPart& part) {
+  PackPart described{std::vector<PackFile>(part.files.size()), part.hash, part.details};
+  parallel_for_each(std::ssize(part.files), [&](int64_t i) {
+    const fs::path& path = part.files[i];
+    described.files[i] = {path.filename().string(), fs::file_size(path), file_digest(path)};
+  });
+  if (described.hash.empty()) {
+    for (const auto& file : described.files) described.hash = digest(described.hash + file.checksum);
+  }
+  return described;
+}
+
+std::set<std::string> file_names(const PackManifest& manifest) {
+  std::set<std::string> names;
+  for (const auto& [name, part] : manifest.parts) {
+    for (const auto& file : part.files) names.insert(file.name);
+  }
+  return names;
+}
+
+/// Takes out of the manifest what `part` makes obsolete.
+void make_way(PackManifest& manifest, const std::string& name, const PackPart& part, bool replace,
+              const fs::path& folder) {
+  const auto earlier = manifest.parts.find(name);
+  if (earlier == manifest.parts.end()) return;
+  if (earlier->second.hash == part.hash) {
+    notify(fmt::format("{} already has this version of its {}", folder.string(), name));
+    return;
+  }
+  if (!replace) {
+    throw InputError("{} already has another version of its {}; pass --replace to overwrite it",
+                     folder.string(), name);
+  }
+  if (name != "images") return;
+  manifest.parts.erase(earlier);
+  for (const auto& other : manifest.parts) {
+    notify(fmt::format("the {0} went with the old images; run 'kshot pack {0}' again", other.first));
+  }
+  manifest.parts.clear();
+}
+
+}  // namespace
+
+PackUpdate::PackUpdate(fs::path folder) : folder_(std::move(folder)), made_folder_(!fs::exists(folder_)) {
+  require_pack_or_nothing(folder_);
+  claim_.emplace(folder_);
+  finish_moves();
+  fs::remove_all(staging());
+  fs::create_directory(staging());
+}
+
+PackUpdate::~PackUpdate() {
+  std::error_code ignored;
+  fs::remove_all(staging(), ignored);
+  claim_.reset();
+  // This removes the folder only if it is empty.
+  if (made_folder_) fs::remove(folder_, ignored);
+}
+
+void PackUpdate::commit(const NewPart& part, bool replace) {
+  PackManifest manifest = manifest_so_far(folder_);
+  std::set<std::string> obsolete = file_names(manifest);
+  const PackPart described = describe_part(part);
+  make_way(manifest, part.name, described, replace, folder_);
+  manifest.parts[part.name] = described;
+  if (!part.classes.empty()) manifest.classes = part.classes;
+  if (!part.preparation.is_null()) manifest.preparation = part.preparation;
+
+  claim_->check();
+  for (size_t i = 0; i < part.files.size(); ++i) {
+    replace_file(incoming_path(folder_, described.files[i]),
+                 [&](const fs::path& temporary) { fs::rename(part.files[i], temporary); });
+  }
+  write_manifest(folder_, manifest);
+  finish_moves();
+  for (const auto& name : file_names(manifest)) obsolete.erase(name);
+  for (const auto& name : obsolete) fs::remove(folder_ / name);
+}
+
+/// Names the incoming files that the manifest lists, and removes those of an update that never got so far.
+void PackUpdate::finish_moves() const {
+  for (const auto& [name, part] : manifest_so_far(folder_).parts) {
+    for (const auto& file : part.files) {
+      const fs::path incoming = incoming_path(folder_, file);
+      if (fs::exists(incoming)) fs::rename(incoming, folder_ / file.name);
+    }
+  }
+  for (const auto& entry : fs::directory_iterator(folder_)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(".incoming-") || name.starts_with("..incoming-")) fs::remove(entry);
+  }
+}
+
+}  // namespace kshot
