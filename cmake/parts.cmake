@@ -7,7 +7,15 @@ target_compile_options(kshot_plain INTERFACE
 target_link_libraries(kshot_plain INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 
 add_library(kshot_torch INTERFACE)
-target_link_libraries(kshot_torch INTERFACE kshot_plain torch OpenMP::OpenMP_CXX)
+target_link_libraries(kshot_torch INTERFACE kshot_plain torch)
+
+# Compiles a target with one of the precompiled headers. OpenMP's flag must match the header's, so it is private.
+function(kshot_use_headers target kind)
+  target_precompile_headers(${target} REUSE_FROM kshot_${kind}_headers)
+  if(kind STREQUAL torch)
+    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endfunction()
 
 set(plain_headers <algorithm> <chrono> <filesystem> <fstream> <functional> <map> <memory> <optional> <ranges>
                   <set> <span> <string> <variant> <vector> <fmt/format.h> <fmt/ranges.h> <fmt/std.h>
@@ -20,13 +28,14 @@ foreach(kind plain torch)
   list(TRANSFORM ${kind}_headers REPLACE "^<(.*)>$" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
   target_precompile_headers(kshot_${kind}_headers PRIVATE ${${kind}_headers})
 endforeach()
+target_link_libraries(kshot_torch_headers PRIVATE OpenMP::OpenMP_CXX)
 
 # Links a part and all that it uses. Object files are linked whole, so that components can register themselves.
 function(kshot_link_part target part)
   get_target_property(closure kshot_${part} KSHOT_CLOSURE)
   get_target_property(kind kshot_${part} KSHOT_KIND)
   target_link_libraries(${target} PRIVATE ${closure})
-  target_precompile_headers(${target} REUSE_FROM kshot_${kind}_headers)
+  kshot_use_headers(${target} ${kind})
 endfunction()
 
 # kshot_add_part(NAME [TORCH] [USES part...] [LIBRARIES target...] [TEST_LIBRARIES target...])
@@ -50,7 +59,7 @@ function(kshot_add_part name)
   add_library(kshot_${name} OBJECT ${sources})
   set_target_properties(kshot_${name} PROPERTIES KSHOT_CLOSURE "${closure}" KSHOT_KIND ${kind})
   target_link_libraries(kshot_${name} PUBLIC kshot_${kind} ${part_USES} PRIVATE ${part_LIBRARIES})
-  target_precompile_headers(kshot_${name} REUSE_FROM kshot_${kind}_headers)
+  kshot_use_headers(kshot_${name} ${kind})
 
   file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   if(KSHOT_TESTS AND tests)
