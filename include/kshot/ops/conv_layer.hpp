@@ -26,6 +26,8 @@ struct ConvLayer {
   at::Tensor running_mean;
   at::Tensor running_variance;
   int64_t groups = 1;
+  /// If positive, only a group's first so many images give its statistics.
+  int64_t statistics_images = 0;
   /// [groups, O] each, or both undefined: y = film_scale · y + film_shift.
   at::Tensor film_scale;
   at::Tensor film_shift;

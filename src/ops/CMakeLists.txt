@@ -1,0 +1,1 @@
+kshot_add_part(ops TORCH USES core)

@@ -1,0 +1,87 @@
+#include "reference.hpp"
+
+#include <ATen/ATen.h>
+
+namespace kshot {
+namespace {
+
+at::Tensor channels_first(const at::Tensor& images) { return images.permute({0, 3, 1, 2}); }
+at::Tensor channels_last(const at::Tensor& images) { return images.permute({0, 2, 3, 1}).contiguous(); }
+
+/// Lines [O] or [groups, O] up with [groups, pixels, O].
+at::Tensor over_pixels(const at::Tensor& values) { return values.unsqueeze(-2); }
+
+at::Tensor apply_activation(const at::Tensor& values, Activation activation) {
+  if (activation == Activation::relu) return at::relu(values);
+  return activation == Activation::swish ? at::silu(values) : values;
+}
+
+/// [N, size]: where each output position reads from, given [N, size] positions that may lie outside.
+at::Tensor reflect_positions(const at::Tensor& positions, int64_t size) {
+  const int64_t period = std::max<int64_t>(2 * (size - 1), 1);
+  const at::Tensor folded = at::remainder(positions.to(at::kLong), period);
+  return at::minimum(folded, period - folded);
+}
+
+}  // namespace
+
+at::Tensor reference_convolution(const at::Tensor& images, const at::Tensor& weight, int64_t stride) {
+  const int64_t padding = weight.size(2) / 2;
+  return channels_last(
+      at::conv2d(channels_first(images), weight.to(images.scalar_type()), {}, stride, padding));
+}
+
+ConvLayerOutput reference_conv_layer(const at::Tensor& images, const ConvLayer& layer) {
+  const at::Tensor convolved = reference_convolution(images, layer.weight, layer.stride);
+  at::Tensor values = convolved.to(layer.scale.scalar_type()).view({layer.groups, -1, convolved.size(3)});
+
+  ConvLayerOutput output;
+  at::Tensor mean = layer.running_mean;
+  at::Tensor variance = layer.running_variance;
+  if (!mean.defined()) {
+    const int64_t pixels = layer.statistics_images * convolved.size(1) * convolved.size(2);
+    const at::Tensor sample = pixels > 0 ? values.narrow(1, 0, pixels) : values;
+    mean = sample.mean(1);
+    variance = (sample - over_pixels(mean)).square().mean(1);
+    output.mean = mean.detach();
+    output.variance = variance.detach();
+  }
+  values = (values - over_pixels(mean)) * over_pixels(layer.scale * (variance + batch_norm_epsilon).rsqrt());
+  values = values + layer.shift;
+  if (layer.film_scale.defined()) {
+    values = values * over_pixels(layer.film_scale) + over_pixels(layer.film_shift);
+  }
+  values = values.view_as(convolved);
+  if (layer.residual.defined()) values = values + layer.residual;
+  values = apply_activation(values, layer.activation);
+  if (layer.pool) values = channels_last(at::max_pool2d(channels_first(values), 2));
+  output.images = values.to(images.scalar_type());
+  return output;
+}
+
+at::Tensor reference_prepare_images(const at::Tensor& pixels, const at::Tensor& rows,
+                                    const at::Tensor& transforms, const PixelStatistics& statistics) {
+  const auto field = [&](size_t offset) { return transforms.narrow(1, offset / sizeof(float), 1); };
+  const auto factor = [&](size_t offset) { return field(offset).view({-1, 1, 1, 1}); };
+  const auto colour = [&](const std::array<float, 3>& values) {
+    return at::tensor(at::ArrayRef<float>(values)).to(pixels.device());
+  };
+  const int64_t height = pixels.size(1);
+  const int64_t width = pixels.size(2);
+  const at::Tensor columns = at::arange(width, transforms.options());
+  const at::Tensor flipped =
+      at::where(field(offsetof(ImageTransform, flip)) != 0, width - 1 - columns, columns);
+  const at::Tensor x = reflect_positions(flipped + field(offsetof(ImageTransform, shift_x)), width);
+  const at::Tensor y = reflect_positions(
+      at::arange(height, transforms.options()) + field(offsetof(ImageTransform, shift_y)), height);
+
+  at::Tensor values =
+      pixels.index({rows.view({-1, 1, 1}), y.unsqueeze(2), x.unsqueeze(1)}).to(at::kFloat) / 255;
+  values = values * factor(offsetof(ImageTransform, brightness));
+  values = 0.5 + (values - 0.5) * factor(offsetof(ImageTransform, contrast));
+  const at::Tensor grey = (values * colour({0.299F, 0.587F, 0.114F})).sum(3, true);
+  values = (grey + (values - grey) * factor(offsetof(ImageTransform, saturation))).clamp(0, 1);
+  return (values - colour(statistics.mean)) / colour(statistics.deviation);
+}
+
+}  // namespace kshot
