@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "kshot/formats/nd_array.hpp"
+
+struct archive;
+struct archive_entry;
+
+namespace kshot {
+
+/// Reads a zip or tar file's members in order. A compressed file that is neither has one member. The
+/// InputErrors that it throws don't name the file.
+class ArchiveReader {
+ public:
+  explicit ArchiveReader(const std::filesystem::path& path);
+
+  /// Moves to the next file or link, passing over folders.
+  bool next();
+  const std::string& name() const { return name_; }
+  /// The name of the member that this one is a link to, or empty.
+  const std::string& link() const { return link_; }
+  /// The member's next bytes, until the next call. Empty at its end.
+  std::string_view read_some();
+
+ private:
+  void check(int status) const;
+
+  std::shared_ptr<archive> archive_;
+  std::string name_;
+  std::string link_;
+};
+
+/// By its first bytes.
+bool is_compressed_or_zip(std::string_view start);
+/// By its name.
+bool is_archive(const std::filesystem::path& path);
+
+/// What file managers and editors leave behind, by any part of a relative path.
+bool is_clutter(const std::filesystem::path& path);
+
+/// Every member, in memory. The InputErrors that it throws don't name the file.
+std::map<std::string, SharedBytes> read_archive(const std::filesystem::path& path);
+
+/// Links become copies. A member that would lie outside the folder is an InputError.
+void extract_archive(const std::filesystem::path& path, const std::filesystem::path& folder);
+
+}  // namespace kshot

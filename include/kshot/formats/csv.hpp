@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kshot {
+
+struct CsvRow {
+  int64_t line = 0;
+  std::vector<std::string> cells;
+};
+
+/// The trimmed cells of one line, divided at the first of tab, semicolon and comma that it has.
+std::vector<std::string> cells_of(std::string_view line);
+
+/// The headings that a column may have, in lower case, the likeliest first.
+using ColumnNames = std::vector<std::string_view>;
+
+/// The cells under the wanted columns, in that order, or nothing if no row near the top has such headings.
+/// The separator is the one that the header uses. Empty rows and what stands above the header are passed
+/// over.
+std::optional<std::vector<CsvRow>> read_columns(const std::filesystem::path& path,
+                                                const std::vector<ColumnNames>& columns);
+
+}  // namespace kshot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kshot {
+
+struct RgbImage {
+  RgbImage() = default;
+  /// Throws an InputError if it would be empty or too large.
+  RgbImage(int64_t height, int64_t width, uint8_t grey = 0);
+
+  uint8_t* at(int64_t y, int64_t x) { return &pixels[(y * width + x) * 3]; }
+  const uint8_t* at(int64_t y, int64_t x) const { return &pixels[(y * width + x) * 3]; }
+
+  int64_t height = 0;
+  int64_t width = 0;
+  /// H×W×3.
+  std::vector<uint8_t> pixels;
+};
+
+/// Whether the bytes start as a JPEG, PNG, BMP or WebP file does.
+bool looks_like_image(std::string_view start);
+
+/// The picture that a viewer shows: upright, and on white where it is transparent. Goes by content, and
+/// throws an InputError with the cause.
+RgbImage decode_image(std::string_view bytes);
+/// Its InputErrors name the file.
+RgbImage read_image(const std::filesystem::path& path);
+
+std::string encode_png(const RgbImage& image);
+
+struct PixelBox {
+  int32_t x = 0;
+  int32_t y = 0;
+  int32_t width = 0;
+  int32_t height = 0;
+};
+
+/// The part of the box that lies within the image.
+RgbImage cropped(const RgbImage& image, const PixelBox& box);
+
+/// Antialiased bicubic resampling, with the results of Pillow's Image.resize.
+RgbImage resized(RgbImage image, int64_t height, int64_t width);
+
+}  // namespace kshot

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "kshot/formats/npy.hpp"
+
+namespace kshot {
+
+/// The tensors, by name, in a safetensors file or in what torch.save wrote in its zip or its older format.
+/// Where a checkpoint keeps them under "state_dict", "model" or the like, those are the ones. Runs no code.
+NamedArrays read_state_dict(const std::filesystem::path& path);
+
+}  // namespace kshot

@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <memory>
+
+// clang-format off: jerror.h needs jpeglib.h's configuration.
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include "image_decoders.hpp"
+#include "kshot/core/error.hpp"
+
+namespace kshot {
+namespace {
+
+[[noreturn]] void throw_jpeg_error(j_common_ptr info) {
+  if (info->err->msg_code == JWRN_JPEG_EOF) throw InputError("it is a truncated JPEG file");
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  info->err->format_message(info, message.data());
+  throw InputError("it is a damaged JPEG file ({})", message.data());
+}
+
+/// libjpeg only warns when it makes up pixels. Its other warnings, such as of stray bytes, lose nothing.
+void throw_if_pixels_are_lost(j_common_ptr info, int /*level*/) {
+  constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC};
+  if (std::ranges::count(losses, info->err->msg_code) > 0) throw_jpeg_error(info);
+}
+
+/// The orientation tag of the first TIFF directory, from 1 (upright) to 8.
+unsigned exif_orientation(jpeg_saved_marker_ptr marker) {
+  constexpr std::string_view signature{"Exif\0\0", 6};
+  for (; marker != nullptr; marker = marker->next) {
+    const std::string_view segment(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (!segment.starts_with(signature)) continue;
+    const std::string_view tiff = segment.substr(signature.size());
+    const auto number = [&](size_t start, size_t bytes) {
+      unsigned value = 0;
+      for (size_t i = 0; i < bytes && start + bytes <= tiff.size(); ++i) {
+        value = (value << 8U) | static_cast<uint8_t>(tiff[start + (tiff[0] == 'M' ? i : bytes - 1 - i)]);
+      }
+      return value;
+    };
+    const size_t directory = number(4, 4);
+    for (size_t i = 0; i < number(directory, 2); ++i) {
+      const size_t entry = directory + 2 + 12 * i;
+      if (number(entry, 2) == 0x112) return number(entry + 8, 2);
+    }
+  }
+  return 1;
+}
+
+RgbImage upright(RgbImage stored, unsigned orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const bool transposed = orientation >= 5;
+  const bool mirrored = orientation % 4 >= 2;
+  const bool inverted = orientation == 3 || orientation == 4 || orientation >= 7;
+  RgbImage shown(transposed ? stored.width : stored.height, transposed ? stored.height : stored.width);
+  for (int64_t y = 0; y < shown.height; ++y) {
+    for (int64_t x = 0; x < shown.width; ++x) {
+      const int64_t row = inverted ? shown.height - 1 - y : y;
+      const int64_t column = mirrored ? shown.width - 1 - x : x;
+      std::copy_n(transposed ? stored.at(column, row) : stored.at(row, column), 3, shown.at(y, x));
+    }
+  }
+  return shown;
+}
+
+/// JPEG files store inks inverted, as Photoshop wrote them.
+void inks_to_rgb(std::span<const uint8_t> inks, uint8_t* rgb) {
+  for (size_t i = 0; i < inks.size() / 4 * 3; ++i)
+    rgb[i] = (inks[i / 3 * 4 + i % 3] * inks[i / 3 * 4 + 3] + 127) / 255;
+}
+
+}  // namespace
+
+RgbImage decode_jpeg(std::string_view bytes) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct info{};
+  info.err = jpeg_std_error(&errors);
+  errors.error_exit = throw_jpeg_error;
+  errors.emit_message = throw_if_pixels_are_lost;
+  jpeg_create_decompress(&info);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> cleanup(&info,
+                                                                                    jpeg_destroy_decompress);
+  jpeg_mem_src(&info, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
+  jpeg_read_header(&info, TRUE);
+
+  RgbImage image(info.image_height, info.image_width);
+  std::vector<uint8_t> inks(info.num_components == 4 ? image.width * 4 : 0);
+  info.out_color_space = inks.empty() ? JCS_RGB : JCS_CMYK;
+  jpeg_start_decompress(&info);
+  for (int64_t y = 0; y < image.height; ++y) {
+    uint8_t* row = inks.empty() ? image.at(y, 0) : inks.data();
+    jpeg_read_scanlines(&info, &row, 1);
+    inks_to_rgb(inks, image.at(y, 0));
+  }
+  return upright(std::move(image), exif_orientation(info.marker_list));
+}
+
+}  // namespace kshot

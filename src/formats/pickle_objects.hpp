@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <string_view>
+
+#include "kshot/formats/pickle.hpp"
+
+namespace kshot {
+
+/// What stands in for the Python code that a pickle names. The names that it knows are the allow-list.
+class PickleObjects {
+ public:
+  explicit PickleObjects(std::deque<PickleValue>& values) : values_(values) {}
+
+  template <class T>
+  PickleValue* make(T content) {
+    return &values_.emplace_back(PickleValue{std::move(content)});
+  }
+
+  PickleValue* look_up(std::string_view module, std::string_view name);
+  PickleValue* call(const PickleValue& function, const PickleValue& arguments);
+  void set_state(PickleValue& object, const PickleValue& state);
+  /// The whole of the PyTorch storage that a persistent id refers to.
+  PickleValue* storage(const PickleValue& id);
+
+ private:
+  PickleValue* numpy_array(const PickleValue& type, const ArrayShape& shape, bool fortran_order,
+                           const PickleValue& data);
+  PickleValue* numpy_scalar(const PickleValue& type, const PickleValue& data);
+
+  std::deque<PickleValue>& values_;
+};
+
+}  // namespace kshot

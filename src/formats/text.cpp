@@ -1,0 +1,107 @@
+#include "kshot/formats/text.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <boost/locale/encoding_utf.hpp>
+
+#include "kshot/core/files.hpp"
+#include "kshot/formats/problems.hpp"
+
+namespace kshot {
+namespace {
+
+void require_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const auto* next = text.begin(); next != text.end();) {
+    const auto* const start = next;
+    const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
+    if (code == 0 || code == utf::illegal || code == utf::incomplete) {
+      throw InputError("line {} is not UTF-8 text; save the file as UTF-8",
+                       1 + std::count(text.begin(), start, '\n'));
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  const auto strip = [&](std::string_view space) {
+    const size_t before = text.size();
+    if (text.starts_with(space)) text.remove_prefix(space.size());
+    if (text.ends_with(space)) text.remove_suffix(space.size());
+    return text.size() < before;
+  };
+  while (strip(" ") || strip("\t") || strip("\r") || strip("\n") || strip("\u00a0")) {
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::vector<std::string_view> pieces_of(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  for (size_t start = text.find_first_not_of(separators); start < text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, start), text.size());
+    pieces.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return pieces;
+}
+
+std::string utf8_of(std::u32string_view code_points) {
+  return boost::locale::conv::utf_to_utf<char>(code_points.data(), code_points.data() + code_points.size());
+}
+
+void refuse_web_page(std::string_view start) {
+  const std::string head = lower_case(trimmed(start.substr(0, 64)));
+  if (head.starts_with("<!doctype html") || head.starts_with("<html")) {
+    throw InputError("it is a web page, not the data; download it again");
+  }
+  if (head.starts_with("version https://git-lfs")) {
+    throw InputError("it is a Git LFS pointer, not the data; run 'git lfs pull'");
+  }
+}
+
+std::string_view without_byte_order_mark(std::string_view start) {
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    throw InputError("it is UTF-16; save the file as UTF-8");
+  }
+  constexpr std::string_view mark = "\xef\xbb\xbf";
+  return start.substr(start.starts_with(mark) ? mark.size() : 0);
+}
+
+std::string read_text(const fs::path& path) {
+  const std::string bytes = read_file(path);
+  return reading(path, [&] {
+    std::string text;
+    char previous = 0;
+    for (const char byte : without_byte_order_mark(bytes)) {
+      if (byte != '\n' || previous != '\r') text += byte == '\r' ? '\n' : byte;
+      previous = byte;
+    }
+    refuse_web_page(text);
+    require_utf8(text);
+    return text;
+  });
+}
+
+std::vector<TextLine> read_lines(const fs::path& path) {
+  const std::string text = read_text(path);
+  std::vector<TextLine> lines;
+  int64_t number = 0;
+  for (const auto line : std::views::split(text, '\n')) {
+    ++number;
+    const std::string_view content = trimmed({line.begin(), line.end()});
+    if (!content.empty()) lines.push_back({number, std::string(content)});
+  }
+  return lines;
+}
+
+}  // namespace kshot

@@ -1,0 +1,169 @@
+#include "kshot/formats/word_vectors.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <unordered_set>
+
+#include "kshot/core/files.hpp"
+#include "kshot/core/parallel.hpp"
+#include "kshot/formats/archive.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr std::string_view field_gaps = " \t\r";
+constexpr size_t bytes_per_stretch = 8U << 20U;
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+std::string_view take_filled_line(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return take_line(text);
+}
+
+int64_t trailing_numbers(std::string_view line) {
+  const auto fields = pieces_of(line, field_gaps);
+  const auto is_number = [](std::string_view field) { return number_in<double>(field).has_value(); };
+  const auto after_word = fields | std::views::drop(1) | std::views::reverse;
+  return std::ranges::find_if_not(after_word, is_number) - after_word.begin();
+}
+
+/// Finds the wanted words' lines by their first field, and parses only those.
+class VectorScanner {
+ public:
+  explicit VectorScanner(const std::set<std::string>& wanted) : wanted_(wanted.begin(), wanted.end()) {}
+
+  /// Takes whole lines, in the file's order.
+  void scan(std::string_view text) {
+    if (found_.dimensions == 0) text = read_head(text);
+    std::vector<std::string_view> stretches;
+    for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(stretches.back().size())) {
+      stretches.push_back(rest.substr(0, rest.find('\n', bytes_per_stretch)));
+    }
+    std::vector<std::vector<std::string_view>> matches(stretches.size());
+    parallel_for_each(std::ssize(stretches), [&](int64_t i) { matches[i] = wanted_lines(stretches[i]); });
+    for (const auto line : matches | std::views::join) add(line);
+    text = trimmed(text);
+    if (!text.empty()) last_line_ = text.substr(text.rfind('\n') + 1);
+  }
+
+  WordVectors finish() {
+    if (trailing_numbers(last_line_) < found_.dimensions) {
+      throw InputError("its last line has fewer than {} numbers, so it is cut short; download it again",
+                       found_.dimensions);
+    }
+    return std::move(found_);
+  }
+
+ private:
+  /// Learns the dimensions, and returns the text from the first vector on.
+  std::string_view read_head(std::string_view text) {
+    refuse_web_page(text);
+    text = without_byte_order_mark(text);
+    std::string_view rest = text;
+    const std::string_view first = take_filled_line(rest).substr(0, bytes_per_stretch);
+    if (trimmed(first).find('\r') != std::string_view::npos) {
+      throw InputError("its lines end in carriage returns alone; save it with Unix or Windows line endings");
+    }
+    const auto fields = pieces_of(first, field_gaps);
+    const bool is_header =
+        fields.size() == 2 && number_in<int64_t>(fields[0]) && number_in<int64_t>(fields[1]);
+    found_.dimensions = is_header ? number_in<int64_t>(fields[1]).value_or(0) : trailing_numbers(first);
+    if (is_header) text = rest;
+    const std::string_view second = take_filled_line(rest);
+    if (found_.dimensions <= 0 || (!second.empty() && trailing_numbers(second) != found_.dimensions)) {
+      throw InputError(
+          "it doesn't start with lines of a word and its numbers, divided by spaces, such as "
+          "'cat 0.12 -0.5'; binary word2vec and fastText files must be saved as text");
+    }
+    return text;
+  }
+
+  std::vector<std::string_view> wanted_lines(std::string_view text) const {
+    std::vector<std::string_view> lines;
+    while (!text.empty()) {
+      const std::string_view line = take_filled_line(text);
+      if (wanted_.contains(line.substr(0, line.find_first_of(field_gaps)))) lines.push_back(line);
+    }
+    return lines;
+  }
+
+  void add(std::string_view line) {
+    const auto fields = pieces_of(line, field_gaps);
+    // More fields make a token with spaces in it, such as "at name@domain.com".
+    if (std::ssize(fields) > found_.dimensions + 1 || found_.vectors.contains(fields[0])) return;
+    std::vector<float>& vector = found_.vectors[std::string(fields[0])];
+    for (const auto field : fields | std::views::drop(1)) {
+      vector.push_back(static_cast<float>(number_in<double>(field).value_or(NAN)));
+      if (!std::isfinite(vector.back()))
+        throw InputError("the line of '{}' has '{}' for a number", fields[0], field);
+    }
+    if (std::ssize(vector) != found_.dimensions) {
+      throw InputError("the line of '{}' has {} numbers, not {}", fields[0], vector.size(),
+                       found_.dimensions);
+    }
+  }
+
+  std::unordered_set<std::string_view> wanted_;
+  WordVectors found_;
+  std::string last_line_;
+};
+
+/// A zip file's only member, apart from clutter and notes. Empty for a file that is merely compressed.
+std::string sole_member(const fs::path& path) {
+  if (!is_archive(path)) return "";
+  std::vector<std::string> names;
+  for (ArchiveReader reader(path); reader.next();) {
+    const std::string stem = lower_case(fs::path(reader.name()).stem().string());
+    if (!is_clutter(reader.name()) && stem != "readme" && stem != "license") names.push_back(reader.name());
+  }
+  if (names.empty()) throw InputError("it is empty");
+  if (names.size() > 1) {
+    throw InputError("it holds {}; name one, as in {}", first_few(names), (path / names.back()).string());
+  }
+  return names[0];
+}
+
+void scan_member(const fs::path& path, const std::string& member, VectorScanner& scanner) {
+  ArchiveReader reader(path);
+  do {
+    if (!reader.next()) throw InputError("it has no file named {}", member);
+  } while (!member.empty() && reader.name() != member);
+  std::string text;
+  for (auto block = reader.read_some(); !block.empty(); block = reader.read_some()) {
+    text += block;
+    if (text.size() < bytes_per_stretch) continue;
+    const size_t end = text.rfind('\n');
+    if (end == std::string::npos) throw InputError("it is not a text file of word vectors");
+    scanner.scan(std::string_view(text).substr(0, end));
+    text.erase(0, end);
+  }
+  scanner.scan(text);
+}
+
+}  // namespace
+
+WordVectors read_word_vectors(const fs::path& path, const std::set<std::string>& wanted) {
+  fs::path file = path;
+  while (!fs::exists(file) && file.has_parent_path()) file = file.parent_path();
+  if (!fs::is_regular_file(file) || !is_archive(file)) file = path;
+  const MappedFile mapped(file);
+  return reading(file, [&] {
+    VectorScanner scanner(wanted);
+    if (is_archive(file) || is_compressed_or_zip(mapped.bytes())) {
+      scan_member(file, file == path ? sole_member(file) : path.lexically_relative(file).string(), scanner);
+    } else {
+      scanner.scan(mapped.bytes());
+    }
+    return scanner.finish();
+  });
+}
+
+}  // namespace kshot
