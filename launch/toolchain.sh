@@ -49,11 +49,12 @@ package_manager() {
 
 # install_environment PREFIX FILE...
 install_environment() {
-  local prefix=$1 manager packages
+  local prefix=$1 manager packages wheels
   [[ ! -e $prefix/.complete ]] || return 0
   [[ $(uname -sm) == "Linux x86_64" ]] || die "the pinned environments are for Linux on x86-64; see docs/install.md"
   manager=$(package_manager)
   mapfile -t packages < <(sed -n 's/^  - \(.*=.*\)/\1/p' "${@:2}")
+  mapfile -t wheels < <(sed -n 's/^      - //p' "${@:2}")
   say "installing ${prefix##*/} in ${prefix%/*} (first use only)"
   rm -rf "$prefix"
   # Login nodes have no driver, so the solver is told that a new enough one exists.
@@ -61,6 +62,8 @@ install_environment() {
     MAMBA_REMOTE_CONNECT_TIMEOUT_SECS=10 MAMBA_REMOTE_MAX_RETRIES=1 \
     "$manager" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" ||
     die "could not install from conda-forge. Without a network, run this once on a login node, or see docs/install.md"
+  ((${#wheels[@]} == 0)) || "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore "${wheels[@]}" ||
+    die "could not install ${wheels[*]} from PyPI"
   touch "$prefix/.complete"
 }
 

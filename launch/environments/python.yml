@@ -3,7 +3,9 @@ channels:
   - conda-forge
 dependencies:
   - h5py=3.16
+  - matplotlib-base=3.11
   - mypy=1.20
+  - pandas=3.0
   - pillow=12.3
   - pytest=9.1
   - pytest-xdist=3.8
@@ -12,4 +14,10 @@ dependencies:
   - ruff=0.16
   - safetensors=0.8
   - scipy=1.18
+  - timm=1.0
   - torchvision=0.25
+  - tqdm=4.70
+  - pip
+  # From PyPI, without dependencies: those are listed above.
+  - pip:
+      - easyfsl==1.5.0
