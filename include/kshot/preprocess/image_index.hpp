@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace kshot {
+
+/// Finds images by the names that lists and captions have for them: with or without the extension, in any
+/// letter case, with either kind of slash, and with more or fewer of the folders in front.
+class ImageIndex {
+ public:
+  explicit ImageIndex(std::vector<std::string> ids);
+
+  /// The positions of the ids that fit best. More than one means that the name is ambiguous.
+  std::vector<int64_t> find(std::string_view name) const;
+  /// Why find() doesn't give exactly one.
+  std::string explain(std::string_view name) const;
+
+ private:
+  std::vector<std::string> ids_;
+  /// Under each id's name alone, with its folder, with two folders and so on.
+  std::unordered_map<std::string, std::vector<int64_t>> by_ending_;
+};
+
+}  // namespace kshot

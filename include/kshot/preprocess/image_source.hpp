@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kshot/formats/image.hpp"
+#include "kshot/formats/nd_array.hpp"
+
+namespace kshot {
+
+struct SourceImage {
+  /// Its path within the source, or its file and row.
+  std::string id;
+  /// Thread-safe. Its InputErrors name the image.
+  std::function<RgbImage()> load;
+};
+
+struct SourceClass {
+  std::vector<SourceImage> images;
+  /// The splits in which the source has it.
+  std::set<std::string> splits;
+  /// Empty where the id is all that the source gives.
+  std::string name;
+};
+
+/// What the sources hold. No image has been decoded yet.
+struct Dataset {
+  void add(const std::string& class_id, const std::string& split, SourceImage image);
+
+  std::map<std::string, SourceClass> classes;
+  /// Each source's folder, unpacked if it was an archive.
+  std::vector<std::filesystem::path> folders;
+  /// Mapped files that images are read from.
+  std::vector<SharedBytes> mappings;
+  bool has_boxes = false;
+  /// What the user should be told: above all, what was left out.
+  std::vector<std::string> notes;
+};
+
+struct SourceOptions {
+  /// An existing folder that outlives the dataset, to unpack archives in.
+  std::filesystem::path scratch;
+  /// Crops each image to its bounding box.
+  bool crop = false;
+};
+
+/// Recognises each source's form and pools their classes. A class's images are in the order of their ids.
+Dataset read_sources(const std::vector<std::filesystem::path>& sources, const SourceOptions& options);
+
+}  // namespace kshot

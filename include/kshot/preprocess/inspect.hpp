@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "kshot/formats/image.hpp"
+#include "kshot/store/pack.hpp"
+
+namespace kshot {
+
+/// What `kshot inspect --json` prints.
+nlohmann::json pack_summary(const Pack& pack);
+/// Lines for people to read.
+std::string describe_part(const Pack& pack, std::string_view part);
+
+}  // namespace kshot

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kshot {
+
+struct PackImagesOptions {
+  std::vector<std::filesystem::path> sources;
+  std::filesystem::path out;
+  /// A name, a folder of lists, or counts such as "64/16/20". Empty for the sources' own.
+  std::string splits;
+  int64_t split_seed = 0;
+  /// By default 84, or the images' own size if they are smaller squares.
+  std::optional<int64_t> size;
+  std::filesystem::path names;
+  int64_t shard_megabytes = 1024;
+  bool crop = false;
+  bool skip_bad = false;
+  bool replace = false;
+};
+
+void pack_images(const PackImagesOptions& options);
+
+}  // namespace kshot

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "image_files.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+#include "source_forms.hpp"
+
+namespace kshot {
+namespace {
+
+/// How many folders deep most images lie. That level has the classes.
+size_t class_depth(const std::vector<std::string>& images) {
+  std::map<size_t, int64_t> counts{{0, 0}};
+  for (const auto& id : images) ++counts[std::ranges::count(id, '/')];
+  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+void note_files(Dataset& dataset, std::string_view what, const std::vector<std::string>& files) {
+  if (!files.empty())
+    dataset.notes.push_back(fmt::format("skipped {} {}: {}", files.size(), what, first_few(files, 3)));
+}
+
+/// The split that the nearest of these folders is named after.
+std::string split_of_folders(std::string own, std::span<const std::string_view> folders) {
+  for (const auto folder : folders) {
+    if (!split_named(folder).empty()) own = split_named(folder);
+  }
+  return own;
+}
+
+void note_pooled_classes(Dataset& dataset, const std::map<std::string, std::set<std::string>>& parents) {
+  const auto is_pooled = [](const auto& entry) { return entry.second.size() > 1; };
+  const auto first = std::ranges::find_if(parents, is_pooled);
+  if (first == parents.end()) return;
+  dataset.notes.push_back(fmt::format("pooled the same-named folders of {} classes, such as '{}' in {}",
+                                      std::ranges::count_if(parents, is_pooled), first->first,
+                                      first_few({first->second.begin(), first->second.end()}, 3)));
+}
+
+}  // namespace
+
+/// <class>/* and <split>/<class>/*, at any depth.
+bool read_class_folders(const Source& source, Dataset& dataset) {
+  if (std::ranges::none_of(source.entries, [](const auto& entry) { return fs::is_directory(entry); }))
+    return false;
+  const FileTree tree(source.folder);
+  const size_t depth = class_depth(tree.images);
+  if (depth == 0) return false;
+  const std::string own_split = split_named(fs::canonical(source.folder).filename().string());
+  std::vector<std::string> strays;
+  std::vector<std::string> background;
+  std::map<std::string, std::set<std::string>> parents;
+  for (const auto& id : tree.images) {
+    const auto parts = pieces_of(id, "/");
+    if (parts.size() <= depth) {
+      strays.push_back(id);
+    } else if (const std::string name(parts[depth - 1]); name == "BACKGROUND_Google") {
+      background.push_back(id);
+    } else {
+      parents[name].emplace(id.data(), parts[depth - 1].data());
+      dataset.add(name, split_of_folders(own_split, std::span(parts).first(depth - 1)),
+                  image_file(source.folder, id));
+    }
+  }
+  note_pooled_classes(dataset, parents);
+  note_files(dataset, "images outside the class folders", strays);
+  note_files(dataset, "images of BACKGROUND_Google, which is no class of Caltech-101", background);
+  note_files(dataset, "files that are not images", tree.others);
+  note_files(dataset, "hidden or temporary files and folders", tree.clutter);
+  return true;
+}
+
+}  // namespace kshot

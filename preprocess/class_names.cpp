@@ -1,0 +1,81 @@
+#include "class_names.hpp"
+
+#include <map>
+
+#include "kshot/core/progress.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr std::string_view name_gaps = " \t,;\"";
+
+/// The synonyms after an id, however a spreadsheet divided and quoted them.
+std::string joined_synonyms(std::string_view text) {
+  std::vector<std::string_view> synonyms;
+  for (const auto piece : pieces_of(text, "\t,;\"")) {
+    if (!trimmed(piece).empty()) synonyms.push_back(trimmed(piece));
+  }
+  return fmt::format("{}", fmt::join(synonyms, ", "));
+}
+
+/// Ids may have spaces in them, so the longest one that starts the line counts.
+std::optional<std::string> id_starting(std::string_view line, const std::map<std::string, TextLine>& by_id) {
+  for (size_t end = line.find_last_of(name_gaps); end > 0 && end < line.size();
+       end = line.find_last_of(name_gaps, end - 1)) {
+    if (std::string id = lower_case(line.substr(0, end)); by_id.contains(id)) return id;
+  }
+  return std::nullopt;
+}
+
+/// By the id in lower case. A class that the file leaves out has an empty name.
+std::map<std::string, TextLine> read_names(const std::vector<PackClass>& classes, const fs::path& path) {
+  std::map<std::string, TextLine> names;
+  for (const auto& entry : classes) names[lower_case(entry.id)] = {};
+  std::vector<std::string> problems;
+  for (const auto& line : read_lines(path)) {
+    const std::string_view text = std::string_view(line.text).substr(line.text.starts_with('"') ? 1 : 0);
+    const auto id = id_starting(text, names);
+    if (!id) continue;
+    const TextLine named{line.number, joined_synonyms(text.substr(id->size()))};
+    const TextLine earlier = std::exchange(names[*id], named);
+    if (!earlier.text.empty() && earlier.text != named.text)
+      problems.push_back(fmt::format("lines {} and {} both name '{}'", earlier.number, line.number, *id));
+  }
+  refuse_problems(fmt::format("{} is ambiguous", path.string()), problems,
+                  "give each class one line, with commas between its synonyms");
+  return names;
+}
+
+}  // namespace
+
+void rename_classes(std::vector<PackClass>& classes, const fs::path& path) {
+  const auto names = read_names(classes, path);
+  std::vector<std::string> unnamed;
+  for (auto& entry : classes) {
+    const std::string& name = names.at(lower_case(entry.id)).text;
+    name.empty() ? unnamed.emplace_back(entry.id) : entry.name = name;
+  }
+  if (unnamed.size() == classes.size()) {
+    throw InputError("{} names none of the classes; it needs lines such as '{} synonym, synonym'",
+                     path.string(), classes[0].id);
+  }
+  if (!unnamed.empty())
+    notify(
+        fmt::format("{} has no name for {} classes: {}", path.string(), unnamed.size(), first_few(unnamed)));
+}
+
+std::vector<std::vector<std::string>> synonyms_of(std::string_view name) {
+  const size_t digits = name.find_first_not_of("0123456789");
+  if (digits > 0 && digits < name.size() - 1 && (name[digits] == '.' || name[digits] == '_'))
+    name.remove_prefix(digits + 1);
+  std::vector<std::vector<std::string>> synonyms;
+  for (const auto synonym : pieces_of(name, ",")) {
+    const auto words = pieces_of(synonym, " _");
+    if (!words.empty()) synonyms.emplace_back(words.begin(), words.end());
+  }
+  return synonyms;
+}
+
+}  // namespace kshot

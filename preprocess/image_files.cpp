@@ -1,0 +1,64 @@
+#include "image_files.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "kshot/core/error.hpp"
+#include "kshot/formats/archive.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+bool starts_like_image(const fs::path& path) {
+  std::string start(32, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return looks_like_image(start);
+}
+
+/// `above` has the folders that led here, which a link must not lead back into.
+void add_files(FileTree& tree, const fs::path& folder, const std::string& prefix,
+               std::vector<fs::path> above) {
+  const fs::path real = fs::canonical(folder);
+  if (std::ranges::count(above, real) > 0) return;
+  above.push_back(real);
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(folder, error)) {
+    const fs::path name = entry.path().filename();
+    std::string id = prefix + name.native();
+    std::error_code broken_link;
+    if (is_clutter(name)) {
+      tree.clutter.push_back(std::move(id));
+    } else if (entry.is_directory(broken_link)) {
+      add_files(tree, entry, id + '/', above);
+    } else if (has_image_extension(id) || (entry.is_regular_file(broken_link) && starts_like_image(entry))) {
+      tree.images.push_back(std::move(id));
+    } else {
+      tree.others.push_back(std::move(id));
+    }
+  }
+  if (error) throw InputError("cannot read {}: {}", folder.string(), error.message());
+}
+
+}  // namespace
+
+FileTree::FileTree(const fs::path& folder) {
+  add_files(*this, folder, "", {});
+  for (auto* files : {&images, &others, &clutter}) std::ranges::sort(*files);
+}
+
+bool has_image_extension(std::string_view name) {
+  constexpr std::array<std::string_view, 15> extensions{"jpg", "jpeg", "jpe",  "jfif", "png",
+                                                        "bmp", "webp", "gif",  "tif",  "tiff",
+                                                        "ppm", "pgm",  "heic", "avif", "jp2"};
+  const size_t dot = name.rfind('.');
+  return dot != std::string_view::npos &&
+         std::ranges::count(extensions, lower_case(name.substr(dot + 1))) > 0;
+}
+
+SourceImage image_file(const fs::path& folder, const std::string& id) {
+  return {id, [path = folder.native() + '/' + id] { return read_image(path); }};
+}
+
+}  // namespace kshot

@@ -1,0 +1,55 @@
+#include "kshot/preprocess/image_index.hpp"
+
+#include <algorithm>
+
+#include "image_files.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+std::string_view file_name_in(std::string_view name) { return name.substr(name.find_last_of("/\\") + 1); }
+
+/// Longest first: "a/b/c", "b/c", "c".
+std::vector<std::string> endings_of(std::string_view name) {
+  std::string key = lower_case(has_image_extension(name) ? name.substr(0, name.rfind('.')) : name);
+  std::ranges::replace(key, '\\', '/');
+  std::vector<std::string> endings{key};
+  for (size_t slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1)) {
+    endings.push_back(key.substr(slash + 1));
+  }
+  return endings;
+}
+
+}  // namespace
+
+ImageIndex::ImageIndex(std::vector<std::string> ids) : ids_(std::move(ids)) {
+  for (int64_t i = 0; i < std::ssize(ids_); ++i) {
+    for (auto& ending : endings_of(ids_[i])) by_ending_[std::move(ending)].push_back(i);
+  }
+}
+
+std::vector<int64_t> ImageIndex::find(std::string_view name) const {
+  for (const auto& ending : endings_of(name)) {
+    const auto found = by_ending_.find(ending);
+    if (found == by_ending_.end()) continue;
+    std::vector<int64_t> fits = found->second;
+    const auto prefer = [&](const auto& is_better) {
+      if (std::ranges::any_of(fits, is_better)) std::erase_if(fits, std::not_fn(is_better));
+    };
+    prefer([&](int64_t i) { return ids_[i] == name; });
+    prefer([&](int64_t i) { return file_name_in(ids_[i]) == file_name_in(name); });
+    return fits;
+  }
+  return {};
+}
+
+std::string ImageIndex::explain(std::string_view name) const {
+  std::vector<std::string> fits;
+  for (const int64_t i : find(name)) fits.push_back(ids_[i]);
+  if (fits.empty()) return fmt::format("there is no image '{}'", name);
+  return fmt::format("'{}' could be {}", name, first_few(fits, 3));
+}
+
+}  // namespace kshot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "kshot/core/files.hpp"
+#include "kshot/preprocess/image_source.hpp"
+
+namespace kshot {
+
+struct LabelledImage {
+  const SourceImage* source = nullptr;
+  int32_t label = 0;
+};
+
+struct ShardPlan {
+  fs::path folder;
+  int64_t size = 0;
+  int64_t shard_bytes = 0;
+  /// Their pages are given back as the images are written.
+  std::vector<SharedBytes> mappings;
+};
+
+struct WrittenShards {
+  std::vector<fs::path> files;
+  /// Of each image's packed pixels.
+  std::vector<uint64_t> hashes;
+  /// Why an image could not be read, by position. If there are any, the files are of no use.
+  std::map<int64_t, std::string> failures;
+};
+
+/// Decodes and resizes on all cores, a megabyte at a time.
+WrittenShards write_image_shards(const std::vector<LabelledImage>& images, const ShardPlan& plan);
+
+}  // namespace kshot

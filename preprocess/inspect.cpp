@@ -1,0 +1,83 @@
+#include "kshot/preprocess/inspect.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "kshot/store/pack_manifest.hpp"
+
+namespace kshot {
+namespace {
+
+nlohmann::json split_summary(const Pack& pack, std::string_view split) {
+  std::vector<int64_t> counts;
+  int64_t images = 0;
+  for (const int64_t label : pack.labels_in(split))
+    images += counts.emplace_back(pack.classes()[label].images);
+  return {{"classes", counts.size()},
+          {"images", images},
+          {"smallest_class", counts.empty() ? 0 : std::ranges::min(counts)},
+          {"largest_class", counts.empty() ? 0 : std::ranges::max(counts)}};
+}
+
+std::string describe_duplicates(const nlohmann::json& groups) {
+  if (groups.empty()) return "";
+  constexpr size_t most_lines = 20;
+  std::string text =
+      fmt::format("{} groups of duplicates lie in more than one split, and are kept:\n", groups.size());
+  for (size_t i = 0; i < std::min(groups.size(), most_lines); ++i) {
+    std::vector<std::string> members;
+    for (const auto& member : groups[i])
+      members.push_back(fmt::format("{} ({})", member.value("image", ""), member.value("split", "")));
+    text += fmt::format("  {}\n", fmt::join(members, " = "));
+  }
+  return groups.size() > most_lines ? text + "  'kshot inspect --json' lists the rest\n" : text;
+}
+
+std::string describe_images(const Pack& pack) {
+  const nlohmann::json& preparation = pack.preparation();
+  std::string text =
+      fmt::format("{} images of {}×{}{} in {} classes; splits: {}\n", pack.image_count(), pack.width(),
+                  pack.height(), preparation.value("crop", false) ? ", cropped to their boxes," : "",
+                  pack.classes().size(), preparation.value("splits", ""));
+  for (const auto split : pack_splits) {
+    const nlohmann::json counts = split_summary(pack, split);
+    text += fmt::format("  {:<5} {:>4} classes {:>7} images, {} to {} a class\n", split,
+                        counts.value("classes", 0), counts.value("images", 0),
+                        counts.value("smallest_class", 0), counts.value("largest_class", 0));
+  }
+  const nlohmann::json& details = pack.part_details("images");
+  if (const size_t skipped = details.value("skipped", nlohmann::json()).size(); skipped > 0)
+    text += fmt::format("{} bad images were skipped; manifest.json lists them\n", skipped);
+  return text + describe_duplicates(details.value("duplicates", nlohmann::json()));
+}
+
+std::string describe_words(const nlohmann::json& details) {
+  const nlohmann::json fallbacks = details.value("fallbacks", nlohmann::json::object());
+  std::string text =
+      fmt::format("words: {} dimensions from {}; {} classes needed a fallback\n",
+                  details.value("dimensions", 0), details.value("source", ""), fallbacks.size());
+  for (const auto& [id, how] : fallbacks.items())
+    text += fmt::format("  {}: {}\n", id, how.get<std::string>());
+  return text;
+}
+
+}  // namespace
+
+nlohmann::json pack_summary(const Pack& pack) {
+  nlohmann::json summary{{"hash", pack.hash()}, {"preparation", pack.preparation()}};
+  for (const auto split : pack_splits) summary["splits"][split] = split_summary(pack, split);
+  for (const auto& [name, part] : pack.manifest().parts) {
+    summary["parts"][name] = part.details;
+    summary["parts"][name]["hash"] = part.hash;
+  }
+  return summary;
+}
+
+std::string describe_part(const Pack& pack, std::string_view part) {
+  if (part == "images") return describe_images(pack);
+  if (part == "words") return describe_words(pack.part_details(part));
+  return fmt::format("{}: {}\n", part, pack.part_details(part).dump());
+}
+
+}  // namespace kshot

@@ -1,0 +1,132 @@
+#include "kshot/preprocess/pack_images.hpp"
+
+#include <numeric>
+
+#include "class_names.hpp"
+#include "image_shards.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/store/pack_update.hpp"
+#include "splits.hpp"
+
+namespace kshot {
+namespace {
+
+/// The order of a pack: by split, then by class.
+struct Layout {
+  explicit Layout(const Dataset& dataset) {
+    for (const auto split : pack_splits) {
+      for (const auto& [id, entry] : dataset.classes) {
+        if (*entry.splits.begin() == split) add(id, entry);
+      }
+    }
+  }
+
+  void add(const std::string& id, const SourceClass& entry) {
+    const auto label = static_cast<int32_t>(classes.size());
+    classes.push_back({id, entry.name.empty() ? id : entry.name, *entry.splits.begin(), std::ssize(images),
+                       std::ssize(entry.images)});
+    for (const auto& image : entry.images) images.push_back({&image, label});
+  }
+
+  void drop(const std::map<int64_t, std::string>& positions) {
+    for (const auto& [position, cause] : positions) {
+      images[position].source = nullptr;
+      PackClass& entry = classes[images[position].label];
+      if (--entry.images == 0)
+        throw InputError("no image of the class '{}' can be read: {}", entry.id, cause);
+    }
+    std::erase_if(images, [](const LabelledImage& image) { return image.source == nullptr; });
+    for (size_t i = 1; i < classes.size(); ++i)
+      classes[i].first_image = classes[i - 1].first_image + classes[i - 1].images;
+  }
+
+  std::vector<PackClass> classes;
+  std::vector<LabelledImage> images;
+};
+
+/// Enlarging would only cost time, so small squares such as CIFAR's stay as they are.
+int64_t default_size(const Layout& layout) {
+  constexpr int64_t usual = 84;
+  constexpr size_t samples = 32;
+  std::set<int64_t> sides;
+  for (size_t i = 0; i < samples && sides.size() <= 1; ++i) {
+    try {
+      const RgbImage image = layout.images[i * layout.images.size() / samples].source->load();
+      sides.insert({image.height, image.width});
+    } catch (const InputError&) {
+      // It is reported with the other bad images.
+      continue;
+    }
+  }
+  return sides.size() == 1 ? std::min(*sides.begin(), usual) : usual;
+}
+
+/// The groups of images with the same pixels that lie in more than one split.
+nlohmann::json duplicates_across_splits(const Layout& layout, const std::vector<uint64_t>& hashes) {
+  std::vector<int64_t> order(hashes.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto hash_of = [&](int64_t i) { return hashes[i]; };
+  const auto class_of = [&](int64_t i) -> const PackClass& { return layout.classes[layout.images[i].label]; };
+  std::ranges::stable_sort(order, {}, hash_of);
+  auto groups = nlohmann::json::array();
+  for (auto first = order.begin(), last = first; first != order.end(); first = last) {
+    last = std::find_if(first, order.end(), [&](int64_t i) { return hashes[i] != hashes[*first]; });
+    if (class_of(*first).split == class_of(last[-1]).split) continue;
+    auto& group = groups.emplace_back();
+    for (const int64_t i : std::span(first, last))
+      group.push_back(
+          {{"image", layout.images[i].source->id}, {"class", class_of(i).id}, {"split", class_of(i).split}});
+  }
+  return groups;
+}
+
+std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashes) {
+  std::string text;
+  for (const auto& entry : layout.classes)
+    text += fmt::format("{}\t{}\t{}\t{}\n", entry.id, entry.name, entry.split, entry.images);
+  return digest(text + digest(bytes_of(std::span(hashes))));
+}
+
+NewPart write_images_part(Layout& layout, const ShardPlan& plan, bool skip_bad) {
+  WrittenShards written = write_image_shards(layout.images, plan);
+  std::vector<std::string> bad;
+  auto skipped = nlohmann::json::array();
+  while (!written.failures.empty()) {
+    for (const auto& [position, cause] : written.failures) {
+      bad.push_back(cause);
+      skipped.push_back(layout.images[position].source->id);
+    }
+    if (!skip_bad)
+      refuse_problems("some images are bad", bad, "replace them, or pass --skip-bad to pack the rest");
+    layout.drop(written.failures);
+    written = write_image_shards(layout.images, plan);
+  }
+  for (const auto& cause : bad) notify("skipped a bad image: " + cause);
+  return {.name = "images",
+          .files = written.files,
+          .hash = images_hash(layout, written.hashes),
+          .details = {{"skipped", skipped}, {"duplicates", duplicates_across_splits(layout, written.hashes)}},
+          .classes = layout.classes};
+}
+
+}  // namespace
+
+void pack_images(const PackImagesOptions& options) {
+  PackUpdate update(options.out);
+  Dataset dataset = read_sources(options.sources, {update.staging(), options.crop});
+  const std::string splits = assign_splits(dataset, options.splits, options.split_seed);
+  for (const auto& note : dataset.notes) notify(note);
+  Layout layout(dataset);
+  if (!options.names.empty()) rename_classes(layout.classes, here_or_in_source(options.names, dataset));
+  const int64_t size = options.size ? *options.size : default_size(layout);
+  const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20), dataset.mappings};
+  NewPart part = write_images_part(layout, plan, options.skip_bad);
+  part.preparation = {
+      {"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}};
+  for (const auto& source : options.sources)
+    part.details["sources"].push_back(fs::canonical(source).string());
+  update.commit(part, options.replace);
+}
+
+}  // namespace kshot

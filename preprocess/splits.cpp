@@ -1,0 +1,108 @@
+#include "splits.hpp"
+
+#include <numeric>
+
+#include "kshot/core/random.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+#include "kshot/store/pack.hpp"
+
+namespace kshot {
+namespace {
+
+std::optional<std::vector<int64_t>> split_counts(std::string_view text) {
+  std::vector<int64_t> counts;
+  for (const auto piece : pieces_of(text, "/,: ")) {
+    const auto count = number_in<uint32_t>(piece);
+    if (!count) return std::nullopt;
+    counts.push_back(*count);
+  }
+  return counts.size() == pack_splits.size() ? std::optional(counts) : std::nullopt;
+}
+
+/// In miniImageNet's proportions.
+std::string usual_counts(size_t classes) {
+  const size_t val = (classes * 16 + 50) / 100;
+  const size_t test = (classes * 20 + 50) / 100;
+  return fmt::format("{}/{}/{}", classes - val - test, val, test);
+}
+
+SplitMap drawn_split(const std::vector<int64_t>& counts, int64_t seed, const std::vector<std::string>& ids) {
+  const int64_t total = std::reduce(counts.begin(), counts.end());
+  if (total != std::ssize(ids)) {
+    throw InputError("--splits {} makes {} classes, but there are {}; try --splits {}",
+                     fmt::join(counts, "/"), total, ids.size(), usual_counts(ids.size()));
+  }
+  SplitMap splits;
+  const std::vector<int64_t> order = Random(seed, "splits").choose(total, total);
+  auto next = order.begin();
+  for (size_t split = 0; split < counts.size(); ++split) {
+    for (int64_t i = 0; i < counts[split]; ++i) splits[ids[*next++]] = pack_splits[split];
+  }
+  return splits;
+}
+
+void require_own_splits(const Dataset& dataset) {
+  std::vector<std::string> without;
+  std::vector<std::string> shared;
+  for (const auto& [id, entry] : dataset.classes) {
+    if (entry.splits.empty()) without.push_back(id);
+    if (entry.splits.size() > 1)
+      shared.push_back(fmt::format("'{}' is in {}", id, fmt::join(entry.splits, " and ")));
+  }
+  const std::string remedy = fmt::format(
+      "pass --splits with counts such as {}, a folder of class lists, or cifar-fs, fc100, cub or caltech101",
+      usual_counts(dataset.classes.size()));
+  refuse_problems("few-shot splits must have different classes, but", shared,
+                  "to pool each class's images and divide the classes, " + remedy);
+  if (!without.empty())
+    throw InputError("{} classes belong to no split ({}); {}", without.size(), first_few(without, 3), remedy);
+}
+
+bool has_any_split(const Dataset& dataset) {
+  return std::ranges::any_of(dataset.classes, [](const auto& entry) { return !entry.second.splits.empty(); });
+}
+
+/// A source may bring its own class lists, in splits/.
+std::string assign_own_splits(Dataset& dataset) {
+  const fs::path lists = dataset.folders[0] / "splits";
+  if (!has_any_split(dataset) && (fs::exists(lists / "train.txt") || fs::exists(lists / "train.csv"))) {
+    dataset.notes.emplace_back("the splits are those of the source's splits/ folder");
+    apply_split_lists(lists, dataset);
+  }
+  require_own_splits(dataset);
+  return "source";
+}
+
+}  // namespace
+
+std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t seed) {
+  if (splits.empty()) return assign_own_splits(dataset);
+  std::vector<std::string> ids;
+  for (const auto& entry : dataset.classes) ids.push_back(entry.first);
+  const auto counts = split_counts(splits);
+  const std::string name = lower_case(splits);
+  if (const auto chosen = counts ? drawn_split(*counts, seed, ids) : named_split(name, ids)) {
+    for (auto& [id, entry] : dataset.classes) entry.splits = {chosen->at(id)};
+    return counts ? fmt::format("{}, seed {}", fmt::join(*counts, "/"), seed) : name;
+  }
+  const fs::path folder = here_or_in_source(splits, dataset);
+  if (!fs::is_directory(folder)) {
+    throw InputError(
+        "--splits {} is not a folder of class lists, three counts such as {}, or one of cifar-fs, fc100, cub "
+        "and caltech101",
+        splits, usual_counts(ids.size()));
+  }
+  apply_split_lists(folder, dataset);
+  require_own_splits(dataset);
+  return "lists";
+}
+
+fs::path here_or_in_source(const fs::path& path, const Dataset& dataset) {
+  for (const auto& folder : dataset.folders) {
+    if (!fs::exists(path) && fs::exists(folder / path)) return folder / path;
+  }
+  return path;
+}
+
+}  // namespace kshot

@@ -1,0 +1,34 @@
+#include "kshot/preprocess/inspect.hpp"
+
+#include <fmt/format.h>
+
+#include "kshot/cli/command.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/store/pack_manifest.hpp"
+
+namespace kshot {
+namespace {
+
+void run_inspect(const Arguments& arguments) {
+  const Pack pack(arguments.operands[0]);
+  std::string description;
+  for (const auto& [name, part] : pack.manifest().parts) {
+    // A missing or shortened file shows without reading it.
+    pack.part_files(name);
+    if (arguments.has("verify")) pack.verify(name);
+    description += describe_part(pack, name);
+  }
+  if (arguments.has("verify")) notify("every file matches its checksum");
+  fmt::print("{}", arguments.has("json") ? pack_summary(pack).dump(2) + '\n' : description);
+}
+
+const Registry<Command> inspect_command{
+    "inspect",
+    {.summary = "Show what a pack holds",
+     .operands = {"PACK"},
+     .options = {{"json", "", "print JSON"}, {"verify", "", "compare every file with its checksum"}},
+     .run = run_inspect}};
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,46 @@
+#include "kshot/preprocess/pack_images.hpp"
+
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "kshot/cli/command.hpp"
+#include "kshot/preprocess/inspect.hpp"
+
+namespace kshot {
+namespace {
+
+void run_pack_images(const Arguments& arguments) {
+  PackImagesOptions options{
+      .sources = {arguments.operands.begin(), arguments.operands.end()},
+      .out = arguments.text("out"),
+      .splits = arguments.text("splits"),
+      .split_seed = arguments.integer("split-seed", 0, std::numeric_limits<int64_t>::max()).value_or(0),
+      .size = arguments.integer("size", 1, 1024),
+      .names = arguments.text("names"),
+      .crop = arguments.has("crop"),
+      .skip_bad = arguments.has("skip-bad"),
+      .replace = arguments.has("replace")};
+  options.shard_megabytes = arguments.integer("shard-mb", 1, 1 << 20).value_or(options.shard_megabytes);
+  pack_images(options);
+  fmt::print("{}", describe_part(Pack(options.out), "images"));
+}
+
+const Registry<Command> pack_images_command{
+    "pack images",
+    {.summary = "Decode a dataset once, into a pack that the other commands read",
+     .operands = {"SOURCE..."},
+     .options = {{"out", "PACK", "the folder to make", true},
+                 {"splits", "NAME|DIR|64/16/20",
+                  "cifar-fs, fc100, cub, caltech101, a folder of lists, or class counts"},
+                 {"split-seed", "N", "the seed that draws the classes for counts (default 0)"},
+                 {"size", "N", "resize to N×N (default 84; smaller squares keep their size)"},
+                 {"names", "FILE", "class names, in lines of 'id synonym, synonym'"},
+                 {"shard-mb", "N", "the most pixels in one file, in MiB (default 1024)"},
+                 {"crop", "", "crop CUB's images to their bounding boxes"},
+                 {"skip-bad", "", "leave out the images that can't be read"},
+                 {"replace", "", "overwrite a pack of other images"}},
+     .run = run_pack_images}};
+
+}  // namespace
+}  // namespace kshot
