@@ -1,11 +1,204 @@
 #include "kshot/ops/conv_layer.hpp"
 
+#include <ATen/ATen.h>
+#include <ATen/DeviceGuard.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "backend.hpp"
 #include "reference.hpp"
 
 namespace kshot {
+namespace {
 
-ConvLayerOutput conv_layer(const at::Tensor& images, const ConvLayer& layer, Kernels /*kernels*/) {
-  return reference_conv_layer(images, layer);
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+using OptionalTensor = std::optional<at::Tensor>;
+
+/// The widest vector that a back end uses.
+constexpr int64_t channel_multiple = 16;
+
+OptionalTensor if_defined(const at::Tensor& tensor) {
+  return tensor.defined() ? OptionalTensor(tensor) : std::nullopt;
+}
+void* address_of(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr() : nullptr; }
+float* floats_of(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; }
+
+int convolved_size(const at::Tensor& images, const ConvLayer& layer, int64_t dimension) {
+  const int64_t kernel = layer.weight.size(2);
+  return (images.size(dimension) + kernel / 2 * 2 - kernel) / layer.stride + 1;
+}
+
+/// The part of a job that both directions share.
+NormJob describe_job(const at::Tensor& images, const ConvLayer& layer, const at::Tensor& forward_table) {
+  NormJob job{};
+  job.groups = layer.groups;
+  job.group_images = images.size(0) / layer.groups;
+  job.height = convolved_size(images, layer, 1);
+  job.width = convolved_size(images, layer, 2);
+  job.channels = layer.weight.size(0);
+  if (!layer.running_mean.defined()) {
+    job.statistics_images = layer.statistics_images > 0 ? layer.statistics_images : job.group_images;
+  }
+  job.band_rows = backend_of(images).band_rows(job.height, job.width);
+  job.activation = layer.activation;
+  job.pool = layer.pool;
+  job.bf16 = images.scalar_type() == at::kBFloat16;
+  job.scale = floats_of(layer.scale);
+  job.shift = floats_of(layer.shift);
+  job.film_scale = floats_of(layer.film_scale);
+  job.film_shift = floats_of(layer.film_shift);
+  job.running_mean = floats_of(layer.running_mean);
+  job.running_variance = floats_of(layer.running_variance);
+  job.residual = address_of(layer.residual);
+  job.forward_table = floats_of(forward_table);
+  return job;
+}
+
+/// The kernels trust their sizes, so this is all that stands between a mistake and a wild address.
+void check_sizes(const at::Tensor& images, const ConvLayer& layer, const NormJob& job) {
+  TORCH_CHECK(images.dim() == 4 && images.size(3) == layer.weight.size(1) &&
+                  images.size(0) % job.groups == 0 && job.statistics_images <= job.group_images,
+              "conv_layer: images ", images.sizes(), " don't suit a weight ", layer.weight.sizes(), " and ",
+              job.groups, " groups with statistics from ", job.statistics_images, " images");
+  TORCH_CHECK(!job.pool || std::min(job.height, job.width) > 1, "conv_layer: can't pool ", images.sizes());
+  const auto expect = [&](const at::Tensor& tensor, at::IntArrayRef sizes) {
+    TORCH_CHECK(!tensor.defined() || (tensor.sizes() == sizes && tensor.device() == images.device()),
+                "conv_layer: expected ", sizes, " on ", images.device(), ", got ", tensor.sizes(), " on ",
+                tensor.device());
+  };
+  for (const auto* tensor : {&layer.scale, &layer.shift, &layer.running_mean, &layer.running_variance}) {
+    expect(*tensor, {job.channels});
+  }
+  expect(layer.film_scale, {job.groups, job.channels});
+  expect(layer.film_shift, {job.groups, job.channels});
+  expect(layer.residual, {images.size(0), job.height, job.width, job.channels});
+}
+
+at::Tensor empty_floats(at::IntArrayRef sizes, const at::Tensor& beside) {
+  return at::empty(sizes, beside.options().dtype(at::kFloat));
+}
+
+/// A layer with contiguous tensors, ready to run.
+struct LayerCall {
+  Convolution convolution;
+  at::Tensor forward_table;
+  NormJob job;
+};
+
+/// Returns the output, and what the backward pass needs of the convolution's.
+std::pair<at::Tensor, at::Tensor> run_forward(const LayerCall& call) {
+  const at::Tensor& images = call.convolution.images;
+  NormJob job = call.job;
+  const int side = job.pool ? 2 : 1;
+  const at::Tensor output =
+      at::empty({images.size(0), job.height / side, job.width / side, job.channels}, images.options());
+  const at::Tensor band_sums = empty_floats({job.bands(), 2, job.channels}, images);
+  job.output = output.data_ptr();
+  job.band_sums = floats_of(band_sums);
+  return {output, backend_of(images).forward(call.convolution, job)};
+}
+
+struct SavedCall : torch::CustomClassHolder {
+  NormJob job;
+  int64_t stride;
+};
+
+struct FusedConvLayer : torch::autograd::Function<FusedConvLayer> {
+  enum Slot {
+    images_slot,
+    weight_slot,
+    scale_slot,
+    shift_slot,
+    film_scale_slot,
+    film_shift_slot,
+    residual_slot,
+    table_slot,
+    convolved_slot
+  };
+
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& images, const at::Tensor& weight,
+                            const at::Tensor& scale, const at::Tensor& shift,
+                            const OptionalTensor& film_scale, const OptionalTensor& film_shift,
+                            const OptionalTensor& residual, const LayerCall* call) {
+    const auto [output, convolved] = run_forward(*call);
+    // Saving the tensors keeps the job's addresses alive.
+    context->save_for_backward({images, weight, scale, shift, film_scale.value_or(at::Tensor()),
+                                film_shift.value_or(at::Tensor()), residual.value_or(at::Tensor()),
+                                call->forward_table, convolved});
+    auto saved = c10::make_intrusive<SavedCall>();
+    saved->job = call->job;
+    saved->stride = call->convolution.stride;
+    context->saved_data["call"] = at::IValue::make_capsule(std::move(saved));
+    return output;
+  }
+
+  static variable_list backward(AutogradContext* context, variable_list gradients) {
+    TORCH_CHECK(!at::GradMode::is_enabled(), "conv_layer: second derivatives need the reference kernels");
+    const variable_list saved = context->get_saved_variables();
+    const auto call = c10::static_intrusive_pointer_cast<SavedCall>(context->saved_data["call"].toCapsule());
+    const at::Tensor& images = saved[images_slot];
+    NormJob job = call->job;
+    const at::Tensor output_gradient = gradients[0].contiguous();
+    const at::Tensor band_sums = empty_floats({job.bands(), 2, job.channels}, images);
+    const at::Tensor table = empty_floats({backward_rows, job.groups, job.channels}, images);
+    const at::Tensor residual_gradient = job.residual ? at::empty_like(saved[residual_slot]) : at::Tensor();
+    job.output_gradient = output_gradient.data_ptr();
+    job.band_sums = floats_of(band_sums);
+    job.backward_table = floats_of(table);
+    job.residual_gradient = address_of(residual_gradient);
+    const ConvolutionGradients of =
+        backend_of(images).backward({images, saved[weight_slot], call->stride, images.requires_grad(),
+                                     saved[weight_slot].requires_grad()},
+                                    saved[convolved_slot], job);
+    const at::Tensor scale_and_shift = table.narrow(0, scale_row, 2).sum(1);
+    const auto film = [&](BackwardRow row) { return job.film_scale ? table[row] : at::Tensor(); };
+    return {of.images,
+            of.weight,
+            scale_and_shift[0],
+            scale_and_shift[1],
+            film(film_scale_row),
+            film(film_shift_row),
+            residual_gradient,
+            at::Tensor()};
+  }
+};
+
+ConvLayer with_dense_tensors(ConvLayer layer, at::ScalarType type) {
+  if (layer.residual.defined()) layer.residual = layer.residual.to(type);
+  for (at::Tensor* tensor : {&layer.scale, &layer.shift, &layer.running_mean, &layer.running_variance,
+                             &layer.film_scale, &layer.film_shift, &layer.residual}) {
+    if (tensor->defined()) *tensor = tensor->contiguous();
+  }
+  layer.weight = layer.weight.contiguous(at::MemoryFormat::ChannelsLast);
+  return layer;
+}
+
+ConvLayerOutput fused_conv_layer(const at::Tensor& images, const ConvLayer& layer) {
+  const at::Tensor table = empty_floats({forward_rows, layer.groups, layer.weight.size(0)}, images);
+  const bool records = at::GradMode::is_enabled();
+  const LayerCall call{{images, layer.weight, layer.stride, records && images.requires_grad(),
+                        records && layer.weight.requires_grad()},
+                       table,
+                       describe_job(images, layer, table)};
+  check_sizes(images, layer, call.job);
+  const at::Tensor output =
+      FusedConvLayer::apply(images, layer.weight, layer.scale, layer.shift, if_defined(layer.film_scale),
+                            if_defined(layer.film_shift), if_defined(layer.residual), &call);
+  if (layer.running_mean.defined()) return {output};
+  return {output, table[mean_row], table[variance_row]};
+}
+
+}  // namespace
+
+ConvLayerOutput conv_layer(const at::Tensor& images, const ConvLayer& layer, Kernels kernels) {
+  if (kernels == Kernels::reference || layer.weight.size(0) % channel_multiple != 0) {
+    return reference_conv_layer(images, layer);
+  }
+  const at::DeviceGuard guard(images.device());
+  const at::ScalarType type = backend_of(images).layer_type(images.scalar_type());
+  ConvLayerOutput output = fused_conv_layer(images.to(type).contiguous(), with_dense_tensors(layer, type));
+  output.images = output.images.to(images.scalar_type());
+  return output;
 }
 
 }  // namespace kshot

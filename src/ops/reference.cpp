@@ -2,11 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include "library_convolution.hpp"
+
 namespace kshot {
 namespace {
-
-at::Tensor channels_first(const at::Tensor& images) { return images.permute({0, 3, 1, 2}); }
-at::Tensor channels_last(const at::Tensor& images) { return images.permute({0, 2, 3, 1}).contiguous(); }
 
 /// Lines [O] or [groups, O] up with [groups, pixels, O].
 at::Tensor over_pixels(const at::Tensor& values) { return values.unsqueeze(-2); }
@@ -25,14 +24,8 @@ at::Tensor reflect_positions(const at::Tensor& positions, int64_t size) {
 
 }  // namespace
 
-at::Tensor reference_convolution(const at::Tensor& images, const at::Tensor& weight, int64_t stride) {
-  const int64_t padding = weight.size(2) / 2;
-  return channels_last(
-      at::conv2d(channels_first(images), weight.to(images.scalar_type()), {}, stride, padding));
-}
-
 ConvLayerOutput reference_conv_layer(const at::Tensor& images, const ConvLayer& layer) {
-  const at::Tensor convolved = reference_convolution(images, layer.weight, layer.stride);
+  const at::Tensor convolved = library_convolve({images, layer.weight, layer.stride});
   at::Tensor values = convolved.to(layer.scale.scalar_type()).view({layer.groups, -1, convolved.size(3)});
 
   ConvLayerOutput output;

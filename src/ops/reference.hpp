@@ -5,9 +5,6 @@
 
 namespace kshot {
 
-/// ATen's convolution on [N, H, W, C] images, in their type.
-at::Tensor reference_convolution(const at::Tensor& images, const at::Tensor& weight, int64_t stride);
-
 ConvLayerOutput reference_conv_layer(const at::Tensor& images, const ConvLayer& layer);
 
 at::Tensor reference_prepare_images(const at::Tensor& pixels, const at::Tensor& rows,

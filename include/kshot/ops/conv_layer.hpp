@@ -4,13 +4,10 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kshot/ops/activation.hpp"
 #include "kshot/ops/kernels.hpp"
 
 namespace kshot {
-
-enum class Activation { none, relu, swish };
-
-constexpr double batch_norm_epsilon = 1e-5;
 
 /// Convolution → batch norm → FiLM → + residual → activation → 2×2 max pooling.
 /// The N images form `groups` equal, consecutive groups (episodes), which never influence each other.

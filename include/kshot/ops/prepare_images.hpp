@@ -1,34 +1,11 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-
 #include <ATen/core/Tensor.h>
 
+#include "kshot/ops/image_transform.hpp"
 #include "kshot/ops/kernels.hpp"
 
 namespace kshot {
-
-/// One image's augmentation. The defaults change nothing.
-struct ImageTransform {
-  /// Whole pixels. Output (y, x) reads input (y + shift_y, x' + shift_x), reflected at the borders, where x'
-  /// is x, or W - 1 - x if flip is 1.
-  float shift_y = 0;
-  float shift_x = 0;
-  float flip = 0;
-  /// On values v in [0, 1], in this order: v·brightness; 0.5 + (v - 0.5)·contrast; grey + (v -
-  /// grey)·saturation with grey = 0.299 R + 0.587 G + 0.114 B; then clamped to [0, 1].
-  float brightness = 1;
-  float contrast = 1;
-  float saturation = 1;
-};
-
-constexpr int64_t image_transform_floats = sizeof(ImageTransform) / sizeof(float);
-
-struct PixelStatistics {
-  std::array<float, 3> mean;
-  std::array<float, 3> deviation;
-};
 
 /// Gathers, augments and normalises: pixels uint8 [M, H, W, 3], rows int64 [N] and transforms fp32 [N, 6],
 /// all on one device, give [N, H, W, 3] of `type`.

@@ -1,0 +1,158 @@
+#include <ATen/Parallel.h>
+#include <hwy/targets.h>
+#include <torch/csrc/autograd/autograd.h>
+
+#include "../../src/ops/comparison.hpp"
+#include "kshot/core/random.hpp"
+#include "on_each_device.hpp"
+
+namespace kshot {
+namespace {
+
+LayerShape random_shape(int64_t seed) {
+  Random random(seed, "layer shape");
+  const auto one_of = [&](std::initializer_list<int64_t> values) {
+    return values.begin()[random.below(values.size())];
+  };
+  const auto coin = [&] { return random.below(2) == 1; };
+  LayerShape shape{.groups = 1 + random.below(3),
+                   .group_images = 2 + random.below(3),
+                   .height = 3 + random.below(20),
+                   .width = 3 + random.below(20),
+                   .inputs = one_of({3, 3, 5, 16, 48, 64}),
+                   .outputs = one_of({16, 32, 48, 64, 80}),
+                   .kernel = one_of({1, 3, 3, 3, 3, 7}),
+                   .stride = one_of({1, 1, 1, 2}),
+                   .activation = static_cast<Activation>(random.below(3)),
+                   .pool = coin(),
+                   .film = coin(),
+                   .residual = coin(),
+                   .running_statistics = random.below(4) == 0,
+                   .images_need_gradient = coin()};
+  shape.statistics_images = random.below(shape.group_images);
+  return shape;
+}
+
+void expect_matches_reference(const LayerShape& shape, int64_t seed, c10::Device device) {
+  for (const KernelCheck& check : compare_layer(shape, seed, device)) {
+    EXPECT_LE(check.error, check.tolerance) << check.name << ", seed " << seed;
+  }
+}
+
+KSHOT_ON_EACH_DEVICE(FusedLayer);
+
+TEST_P(FusedLayer, MatchesTheReferenceOnRandomShapes) {
+  for (int64_t seed = 0; seed < 100; ++seed) expect_matches_reference(random_shape(seed), seed, device());
+}
+
+TEST_P(FusedLayer, MatchesTheReferenceOnWideLayersAndExtremeImages) {
+  expect_matches_reference({.inputs = 160, .outputs = 320}, 1, device());
+  expect_matches_reference(
+      {.groups = 5, .group_images = 9, .height = 18, .width = 17, .inputs = 256, .outputs = 192}, 2,
+      device());
+  expect_matches_reference({.group_images = 8, .height = 1, .width = 1}, 3, device());
+  expect_matches_reference({.groups = 1, .group_images = 1, .height = 5, .width = 300}, 4, device());
+  expect_matches_reference({.height = 84, .width = 84, .inputs = 3, .images_need_gradient = false}, 5,
+                           device());
+}
+
+TEST_P(FusedLayer, MatchesTheReferenceInBf16) {
+  for (int64_t seed = 0; seed < 10; ++seed) {
+    LayerShape shape = random_shape(seed);
+    shape.type = at::kBFloat16;
+    expect_matches_reference(shape, seed, device());
+  }
+}
+
+TEST_P(FusedLayer, RepeatsBitForBit) {
+  for (int64_t seed = 0; seed < 20; ++seed) {
+    const LayerSample sample(random_shape(seed), seed, device());
+    const NamedTensors first = layer_results(sample, Kernels::fused);
+    const NamedTensors second = layer_results(sample, Kernels::fused);
+    for (size_t i = 0; i < first.size(); ++i)
+      EXPECT_TRUE(first[i].second.equal(second[i].second)) << first[i].first;
+  }
+}
+
+TEST_P(FusedLayer, AnEpisodeIgnoresTheOthersInItsBatch) {
+  for (const int64_t inputs : {3, 32}) {
+    LayerSample sample({.groups = 3, .inputs = inputs, .pool = true, .images_need_gradient = false}, 1,
+                       device());
+    const at::Tensor together = conv_layer(sample.images, sample.layer, Kernels::fused).images;
+    sample.layer.groups = 1;
+    const at::Tensor alone = conv_layer(sample.images.chunk(3)[1], sample.layer, Kernels::fused).images;
+    EXPECT_LT(relative_distance(together.chunk(3)[1], alone), 1e-5);
+  }
+}
+
+TEST_P(FusedLayer, KeepsASmallVarianceBesideALargeMean) {
+  LayerSample sample({.height = 20, .width = 20, .kernel = 1}, 1, device());
+  const at::Tensor images = sample.images + 1000;
+  EXPECT_LT(relative_distance(conv_layer(images, sample.layer, Kernels::fused).variance,
+                              conv_layer(images, sample.layer, Kernels::reference).variance),
+            1e-3);
+}
+
+TEST_P(FusedLayer, PassesNanOn) {
+  for (const Activation activation : {Activation::relu, Activation::swish}) {
+    const LayerSample sample({.activation = activation, .pool = true}, 1, device());
+    EXPECT_TRUE(
+        conv_layer(sample.images * NAN, sample.layer, Kernels::fused).images.isnan().all().item<bool>());
+  }
+}
+
+TEST_P(FusedLayer, SwishSurvivesHugeValues) {
+  LayerSample sample({}, 1, device());
+  sample.layer.scale = sample.layer.scale * 1e6;
+  EXPECT_LT(relative_distance(conv_layer(sample.images, sample.layer, Kernels::fused).images,
+                              conv_layer(sample.images, sample.layer, Kernels::reference).images),
+            1e-4);
+}
+
+TEST_P(FusedLayer, InferenceFollowsAChangeOfTheWeights) {
+  const at::NoGradGuard inference;
+  for (int64_t seed = 0; seed < 30; ++seed) {
+    const LayerSample sample(random_shape(seed), seed, device());
+    for (int round = 0; round < 3; ++round) {
+      EXPECT_LT(relative_distance(conv_layer(sample.images, sample.layer, Kernels::fused).images,
+                                  conv_layer(sample.images, sample.layer, Kernels::reference).images),
+                1e-4)
+          << seed;
+      if (round == 1) sample.layer.weight.neg_();
+    }
+  }
+}
+
+TEST_P(FusedLayer, RefusesSecondDerivativesAndWrongSizes) {
+  LayerSample sample({.film = true}, 1, device());
+  const at::Tensor loss = conv_layer(sample.images, sample.layer, Kernels::fused).images.sum();
+  EXPECT_THROW(torch::autograd::grad({loss}, {sample.images}, {}, true, true), c10::Error);
+  sample.layer.groups = 3;
+  EXPECT_THROW(conv_layer(sample.images, sample.layer, Kernels::fused), c10::Error);
+}
+
+TEST_P(FusedLayer, PassesTheSelfCheck) {
+  const auto checks = check_kernels(device());
+  EXPECT_GE(checks.size(), 6);
+  for (const KernelCheck& check : checks) EXPECT_TRUE(check.passed()) << check.name << ": " << check.error;
+}
+
+TEST(CpuLayer, MatchesTheReferenceWithEachInstructionSet) {
+  for (const int64_t target : {HWY_AVX2, HWY_SSE2}) {
+    hwy::DisableTargets(target - 1);
+    for (int64_t seed = 0; seed < 25; ++seed) expect_matches_reference(random_shape(seed), seed, at::kCPU);
+  }
+  hwy::DisableTargets(0);
+}
+
+TEST(CpuLayer, MatchesTheReferenceWithAnyNumberOfThreads) {
+  const int usual = at::get_num_threads();
+  for (const int threads : {1, 3, 7}) {
+    at::set_num_threads(threads);
+    for (int64_t seed = 0; seed < 10; ++seed) expect_matches_reference(random_shape(seed), seed, at::kCPU);
+  }
+  at::set_num_threads(usual);
+}
+
+}  // namespace
+}  // namespace kshot
