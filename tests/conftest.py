@@ -6,6 +6,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import torch
+from toy_data import make_pack
 
 
 class Program:
@@ -50,3 +52,16 @@ def unpacked(test_data, tmp_path_factory):
         return root / name
 
     return folder
+
+
+@pytest.fixture(scope="session")
+def toy_pack(kshot, tmp_path_factory):
+    return make_pack(kshot, tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    """Runs a test on each device."""
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    return request.param

@@ -10,3 +10,9 @@ if(KSHOT_CUDA)
 else()
   target_sources(kshot_comm PRIVATE cpu/no_gpu.cpp)
 endif()
+
+if(KSHOT_TESTS)
+  # The tests start ranks themselves too.
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK ${MPIEXEC_EXECUTABLE} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/mpirun SYMBOLIC)
+endif()

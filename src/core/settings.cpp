@@ -1,5 +1,6 @@
 #include "kshot/core/settings.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
@@ -9,24 +10,24 @@
 namespace kshot {
 namespace {
 
+/// The value that the text spells or, failing that, the text itself, which then gets the message about types.
 Value value_from_text(const std::string& name, const std::string& text) {
   const Value& example = Schema::find("setting", name).default_value;
   const ConfigFile command_line{.folder = "."};
-  const bool quoted = text.starts_with('"') || text.starts_with('\'');
-  const bool bare_list =
-      !text.starts_with('[') && text.find(',') != std::string::npos &&
-      (std::holds_alternative<Integers>(example) || std::holds_alternative<Reals>(example));
-  if (std::holds_alternative<std::string>(example) && !quoted) {
+  const bool is_string = std::holds_alternative<std::string>(example);
+  if (is_string && !text.starts_with('"') && !text.starts_with('\'')) {
     return setting_value(command_line, name, toml::value(text));
   }
+  std::string spelled = is_string ? text : boost::to_lower_copy(text);
+  if (spelled.starts_with('.')) spelled.insert(0, "0");
+  const bool is_list = std::holds_alternative<Integers>(example) || std::holds_alternative<Reals>(example);
+  if (is_list && !spelled.starts_with('[')) spelled = "[" + spelled + "]";
   try {
-    const toml::table table = toml::parse(fmt::format("value = {}", bare_list ? "[" + text + "]" : text));
-    if (table.size() == 1) return setting_value(command_line, name, *table.get("value"));
+    const toml::table table = toml::parse("value = " + spelled);
+    return table.size() == 1 ? setting_value(command_line, name, *table.get("value")) : text;
   } catch (const toml::parse_error&) {
-    // As a string, it gets the message that names the type that the key wants.
     return text;
   }
-  return text;
 }
 
 }  // namespace

@@ -40,8 +40,8 @@ SafeTensor read_safetensors_entry(const std::string& name, const nlohmann::json&
 
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(const fs::path& path) : file_(path) {
-  const std::string_view bytes = file_.bytes();
+Safetensors decode_safetensors(std::string_view bytes, const std::string& source) {
+  Safetensors contents;
   uint64_t header_size = 0;
   try {
     if (bytes.size() < sizeof(header_size)) throw std::runtime_error("it has no header");
@@ -51,17 +51,19 @@ SafetensorsFile::SafetensorsFile(const fs::path& path) : file_(path) {
     const auto header = nlohmann::json::parse(rest.substr(0, header_size));
     for (const auto& [name, entry] : header.get_ref<const nlohmann::json::object_t&>()) {
       if (name == safetensors_metadata) {
-        metadata_ = entry.get<SafeMetadata>();
+        entry.get_to(contents.metadata);
       } else {
-        tensors_.emplace(name, read_safetensors_entry(name, entry, rest.substr(header_size)));
+        contents.tensors.emplace(name, read_safetensors_entry(name, entry, rest.substr(header_size)));
       }
     }
   } catch (const std::exception& error) {
-    throw InputError("{} is damaged, or not a safetensors file: {}", path.string(), error.what());
+    throw InputError("{} is damaged, or not a safetensors file: {}", source, error.what());
   }
+  return contents;
 }
 
-std::string encode_safetensors(const SafeTensors& tensors, const SafeMetadata& metadata) {
+std::string encode_safetensors(const Safetensors& contents) {
+  const auto& [tensors, metadata] = contents;
   nlohmann::json header{{safetensors_metadata, metadata}};
   size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {

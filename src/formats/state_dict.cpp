@@ -1,9 +1,9 @@
 #include "kshot/formats/state_dict.hpp"
 
+#include "kshot/core/files.hpp"
 #include "kshot/formats/archive.hpp"
 #include "kshot/formats/pickle.hpp"
 #include "kshot/formats/problems.hpp"
-#include "kshot/formats/safetensors.hpp"
 #include "kshot/formats/text.hpp"
 
 namespace kshot {
@@ -61,26 +61,23 @@ NamedArrays read_older_checkpoint(ByteReader input) {
   return tensors_in(object, storages);
 }
 
-NamedArrays read_safetensors_arrays(const fs::path& path) {
-  const SafetensorsFile file(path);
+}  // namespace
+
+NamedArrays arrays_of(const Safetensors& contents) {
   NamedArrays arrays;
-  for (const auto& [name, tensor] : file.tensors()) {
-    const int bits = number_in<int>(tensor.type.substr(1)).value_or(0);
-    ElementType type{lower_case(tensor.type)[0], bits / 8};
+  for (const auto& [name, tensor] : contents.tensors) {
+    ElementType type{lower_case(tensor.type)[0], number_in<int>(tensor.type.substr(1)).value_or(0) / 8};
     if (tensor.type == "BF16") type = bfloat16_elements;
     if (tensor.type == "BOOL") type = {'b', 1};
-    if (type.bytes == 0)
-      throw InputError("{} has '{}' of the unknown type {}", path.string(), name, tensor.type);
     arrays[name] = {type, tensor.shape, SharedBytes(std::string(tensor.bytes))};
   }
   return arrays;
 }
 
-}  // namespace
-
 NamedArrays read_state_dict(const fs::path& path) {
   const SharedBytes bytes = SharedBytes::mapped(path);
-  if (bytes.size() > 8 && bytes.view()[8] == '{') return read_safetensors_arrays(path);
+  if (bytes.size() > 8 && bytes.view()[8] == '{')
+    return arrays_of(decode_safetensors(bytes.view(), path.string()));
   return reading(path, [&] {
     return is_compressed_or_zip(bytes.view()) ? read_zip_checkpoint(path)
                                               : read_older_checkpoint(ByteReader(bytes));

@@ -10,6 +10,8 @@
 
 namespace kshot {
 
+constexpr int most_ranks = 4096;
+
 /// How many tasks mpirun or srun says that it started with this one; 1 without a launcher.
 int launched_tasks();
 

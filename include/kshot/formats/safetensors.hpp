@@ -1,13 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 
@@ -19,24 +16,13 @@ struct SafeTensor {
   std::string_view bytes;
 };
 
-using SafeTensors = std::map<std::string, SafeTensor>;
-using SafeMetadata = std::map<std::string, std::string>;
-
-/// A safetensors file, mapped from disk. Throws an InputError that names the file if it is not one.
-class SafetensorsFile {
- public:
-  explicit SafetensorsFile(const fs::path& path);
-
-  const SafeTensors& tensors() const { return tensors_; }
-  const SafeMetadata& metadata() const { return metadata_; }
-
- private:
-  MappedFile file_;
-  SafeTensors tensors_;
-  SafeMetadata metadata_;
+struct Safetensors {
+  std::map<std::string, SafeTensor> tensors;
+  std::map<std::string, std::string> metadata;
 };
 
-/// The bytes of a safetensors file.
-std::string encode_safetensors(const SafeTensors& tensors, const SafeMetadata& metadata);
+/// The tensors point into `bytes`. Throws an InputError that names `source` if the bytes are not such a file.
+Safetensors decode_safetensors(std::string_view bytes, const std::string& source);
+std::string encode_safetensors(const Safetensors& contents);
 
 }  // namespace kshot

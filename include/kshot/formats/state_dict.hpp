@@ -3,8 +3,12 @@
 #include <filesystem>
 
 #include "kshot/formats/npy.hpp"
+#include "kshot/formats/safetensors.hpp"
 
 namespace kshot {
+
+/// Copies of the tensors.
+NamedArrays arrays_of(const Safetensors& contents);
 
 /// The tensors, by name, in a safetensors file or in what torch.save wrote in its zip or its older format.
 /// Where a checkpoint keeps them under "state_dict", "model" or the like, those are the ones. Runs no code.

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kshot/core/random.hpp"
+#include "kshot/core/settings.hpp"
+#include "kshot/ops/prepare_images.hpp"
+
+namespace kshot {
+
+class Augmentation {
+ public:
+  Augmentation(const Settings& settings, int64_t height, int64_t width);
+
+  /// Appends `count` transforms.
+  void draw(Random random, int64_t count, std::vector<ImageTransform>& transforms) const;
+
+ private:
+  int64_t reach_y_;
+  int64_t reach_x_;
+  bool flip_;
+  double jitter_;
+};
+
+}  // namespace kshot

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "kshot/comm/world.hpp"
+#include "kshot/model/inputs.hpp"
+#include "kshot/model/parameters.hpp"
+#include "kshot/store/result.hpp"
+
+namespace kshot {
+
+/// What a checkpoint says about its run.
+struct RunRecord {
+  /// The fields that every result of this run shares.
+  Result origin;
+  InputShape inputs;
+  std::string pack_folder;
+  std::vector<std::string> training_classes;
+
+  int64_t step = 0;
+  int64_t steps = 0;
+  double seconds = 0;
+  /// The length of metrics.jsonl at this step.
+  int64_t metrics_bytes = 0;
+
+  bool finished() const { return step == steps; }
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputShape, height, width, ways, training_classes, word_size, region_size,
+                                   token_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, origin, inputs, pack_folder, training_classes, step, steps,
+                                   seconds, metrics_bytes)
+
+struct Checkpoint {
+  NamedTensors tensors;
+  RunRecord record;
+};
+
+void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+
+/// Throws an InputError that names the file if it is damaged or of a newer format.
+Checkpoint read_checkpoint(const std::filesystem::path& path);
+/// The root reads it for all ranks, since other machines may still see an older file.
+Checkpoint read_checkpoint(const World& world, const std::filesystem::path& path);
+
+}  // namespace kshot

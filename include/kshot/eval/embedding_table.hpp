@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kshot/eval/feed.hpp"
+#include "kshot/model/model.hpp"
+
+namespace kshot {
+
+/// Deals `total` items to the ranks in batches, which don't depend on the rank count. Every rank calls
+/// `between_rounds` equally often, so it may hold a collective.
+void for_each_batch(const World& world, int64_t total, int64_t batch_size,
+                    const std::function<void(Share)>& work, const std::function<void()>& between_rounds);
+
+/// How many images inference takes at once: few on a CPU, for its cache, and many on a GPU.
+int64_t images_per_batch(const InputShape& inputs, at::Device device);
+
+/// Each image's embeddings, computed once on one rank and known to all.
+class EmbeddingTable {
+ public:
+  /// Embeds the rows for which `wanted` is true.
+  EmbeddingTable(const Model& model, const Feed& feed, const std::vector<bool>& wanted,
+                 const std::function<void()>& between_rounds);
+
+  Embeddings select(std::span<const int64_t> rows) const;
+  /// Whether solving an episode runs the whole backbone again.
+  bool needs_images() const { return needs_images_; }
+  /// The floats that select() returns for each image, without the image itself.
+  int64_t floats_per_image() const { return floats_per_image_; }
+
+ private:
+  const Feed& feed_;
+  std::vector<int64_t> positions_;
+  Embeddings table_;
+  bool needs_images_ = false;
+  int64_t floats_per_image_ = 0;
+};
+
+}  // namespace kshot

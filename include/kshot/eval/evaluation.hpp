@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "kshot/eval/grading.hpp"
+#include "kshot/eval/trained_run.hpp"
+
+namespace kshot {
+
+/// Throws an InputError if the run's model can't read this pack.
+void check_pack_fits(const TrainedRun& run, const Pack& pack);
+/// Throws an InputError if the run can't be scored on this pack, or not fairly.
+void check_evaluation(const TrainedRun& run, const Pack& pack);
+
+struct Evaluation {
+  Result result;
+  std::vector<Paper> papers;
+  std::vector<Graded> graded;
+
+  void store(const RunFolder& folder) const;
+};
+
+/// Everything but the scores.
+Result blank_result(const TrainedRun& run, const Pack& pack);
+
+/// Scores the run's model under the run's eval settings, on all ranks. Only the root's result is whole.
+Evaluation evaluate(const TrainedRun& run, const Model& model, const Feed& feed, bool keep_logits = false);
+
+/// The hashes of the builds in `builds`, joined by '+', with this one among them.
+std::string with_this_build(const std::string& builds);
+
+/// A line for each score on stdout, and on stderr whatever a reader of those figures must know.
+void print_result(const Result& result);
+
+}  // namespace kshot

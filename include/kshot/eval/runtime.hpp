@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kshot/comm/collective.hpp"
+#include "kshot/comm/watchdog.hpp"
+#include "kshot/core/settings.hpp"
+#include "kshot/ops/kernels.hpp"
+
+namespace kshot {
+
+inline const Key<std::string> device_key{"device",
+                                         "auto",
+                                         Stage::runtime,
+                                         "auto is a GPU if every rank sees one",
+                                         {.choices = one_of({"auto", "cpu", "cuda"})}};
+
+/// Where and how this rank computes. Every rank constructs one at the same point.
+class Runtime {
+ public:
+  Runtime(const World& world, const Settings& settings);
+
+  const World& world() const { return world_; }
+  at::Device device() const { return device_; }
+  Kernels kernels() const { return kernels_; }
+  void sum(const at::Tensor& values) const { collective_->sum(values); }
+
+  /// "fp32" or "bf16": that of the images and feature maps. Weights, statistics and losses are always fp32.
+  const std::string& precision() const { return precision_; }
+  at::ScalarType image_type() const { return precision_ == "bf16" ? at::kBFloat16 : at::kFloat; }
+  /// A run keeps the precision that it started with.
+  void keep_precision(const std::string& precision) { precision_ = precision; }
+
+ private:
+  const World& world_;
+  std::optional<Watchdog> watchdog_;
+  at::Device device_;
+  Kernels kernels_;
+  std::string precision_;
+  std::unique_ptr<Collective> collective_;
+};
+
+}  // namespace kshot

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+
+#include <ATen/core/Tensor.h>
+
+namespace kshot {
+
+/// The sizes of a model's inputs, which its weights depend on.
+struct InputShape {
+  int64_t height = 0;
+  int64_t width = 0;
+  int64_t ways = 0;
+  int64_t training_classes = 0;
+  int64_t word_size = 0;
+  int64_t region_size = 0;
+  int64_t token_size = 0;
+};
+
+/// Padded sequences: values [N, longest, D] and int64 lengths [N], which may be 0.
+struct Sequences {
+  at::Tensor values;
+  at::Tensor lengths;
+};
+
+/// What is known of N images. A model gets only the members that its settings ask for.
+struct Examples {
+  /// [N, H, W, 3], normalised.
+  at::Tensor images;
+  /// In score order.
+  Sequences regions;
+  /// Word vectors.
+  Sequences text;
+};
+
+/// How a batch of examples divides into E episodes: in each, S support images and then the queries. It holds
+/// nothing about the queries' labels.
+struct Episodes {
+  int64_t count = 0;
+  /// [W, S]: 1 where the support image belongs to the class, else 0. The same for every episode.
+  at::Tensor membership;
+  /// [E, W, D]: each class's word vector, if the model uses words.
+  at::Tensor words;
+
+  int64_t support_size() const { return membership.size(1); }
+
+  /// Per-image values [E·(S + Q), ...] to [E, S, ...] and to [E, Q, ...].
+  at::Tensor support(const at::Tensor& values) const {
+    return by_episode(values).slice(1, 0, support_size());
+  }
+  at::Tensor queries(const at::Tensor& values) const { return by_episode(values).slice(1, support_size()); }
+  at::Tensor by_episode(const at::Tensor& values) const { return values.unflatten(0, {count, -1}); }
+
+  /// Eq. 1: each class's mean, [E, S, D] → [E, W, D].
+  at::Tensor prototypes(const at::Tensor& support) const {
+    return membership.div(membership.sum(1, true)).expand({count, -1, -1}).bmm(support);
+  }
+};
+
+}  // namespace kshot

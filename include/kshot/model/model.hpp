@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "kshot/core/settings.hpp"
+#include "kshot/model/backbone.hpp"
+#include "kshot/model/context.hpp"
+#include "kshot/model/inputs.hpp"
+
+namespace kshot {
+
+inline const Key<bool> auxiliary_key{"auxiliary.enabled", false, Stage::train,
+                                     "also classify images among all the training classes"};
+
+/// What a model knows of each image before it sees the episode. Evaluation computes it once an image.
+struct Embeddings {
+  /// [N, D], unconditioned.
+  at::Tensor features;
+  /// The input of block `trunk_block`, for models whose later blocks depend on the task. At 0 it is the
+  /// images.
+  at::Tensor trunk;
+  size_t trunk_block = 0;
+  ContextVectors context;
+
+  std::array<at::Tensor*, 5> tensors() {
+    return {&features, &trunk, &context.objects, &context.semantics, &context.text};
+  }
+};
+
+struct Outcome {
+  /// [E, Q, W].
+  at::Tensor logits;
+  /// λ, if the model mixes in words.
+  at::Tensor gate;
+  /// Only from Model::learn: the mean over the episodes.
+  at::Tensor loss;
+};
+
+/// A backbone, the classifier over the training classes where there is one, and the weights of both.
+class Network {
+ public:
+  Network(const Settings& settings, const InputShape& inputs, bool classifies);
+  Network(const Network&) = delete;
+  Network& operator=(const Network&) = delete;
+  virtual ~Network() = default;
+
+  Parameters& parameters() { return parameters_; }
+  const Parameters& parameters() const { return parameters_; }
+  const InputShape& inputs() const { return inputs_; }
+  const MapShape& features() const { return features_; }
+  const Backbone& backbone() const { return backbone_; }
+
+  /// The auxiliary task, and pre-training: logits [N, training classes].
+  at::Tensor classify(const at::Tensor& images, const Pass& pass) const;
+
+ private:
+  Parameters parameters_;
+  InputShape inputs_;
+  MapShape features_;
+  Backbone backbone_;
+  std::optional<Linear> classifier_;
+};
+
+/// A few-shot method.
+class Model : public Network {
+ public:
+  Model(const Settings& settings, const InputShape& inputs)
+      : Network(settings, inputs, settings[auxiliary_key]) {}
+
+  /// The training pass, with the queries' labels [E, Q].
+  virtual Outcome learn(const Examples& examples, const Episodes& episodes, const at::Tensor& labels,
+                        const Pass& pass) const = 0;
+
+  /// Inference has two halves: what holds for an image in any episode, and the rest.
+  virtual Embeddings embed(const Examples& examples, const Pass& pass) const = 0;
+  virtual Outcome solve(const Embeddings& embeddings, const Episodes& episodes, const Pass& pass) const = 0;
+};
+
+/// A method that needs a loop of its own, not just a head, registers one of these.
+using ModelMaker = std::function<std::unique_ptr<Model>(const Settings&, const InputShape&)>;
+
+inline const Key<std::string> method_key{
+    "method", "metric", Stage::train, "how an episode is solved", {.choices = Registry<ModelMaker>::names}};
+
+/// The model that the settings describe, with its initial weights, on `device`.
+std::unique_ptr<Model> make_model(const Settings& settings, const InputShape& inputs, at::Device device);
+
+}  // namespace kshot

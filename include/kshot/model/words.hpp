@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "kshot/core/settings.hpp"
+#include "kshot/model/layers.hpp"
+
+namespace kshot {
+
+inline const Key<bool> words_key{"words.enabled",
+                                 false,
+                                 Stage::train,
+                                 "mix each prototype with its class's word vector",
+                                 {.needs_part = "words"}};
+
+/// Cross-modal prototypes (COOPERATE section III.6, after AM3).
+class WordMixing {
+ public:
+  struct Mixed {
+    /// p′: [E, 1, W, D], or [E, Q, W, D] where the gate sees the query.
+    at::Tensor prototypes;
+    /// λ, with a last size of 1.
+    at::Tensor gate;
+  };
+
+  WordMixing(Parameters& parameters, const Settings& settings, int64_t word_size, int64_t feature_size);
+
+  /// Prototypes [E, 1, W, D], word vectors [E, W, word size] and queries [E, Q, D].
+  Mixed operator()(const at::Tensor& prototypes, const at::Tensor& words, const at::Tensor& queries,
+                   const Pass& pass) const;
+
+ private:
+  std::string gate_input_;
+  Mlp transform_;
+  Mlp gate_;
+};
+
+}  // namespace kshot

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kshot/episodes/augment.hpp"
+#include "kshot/eval/feed.hpp"
+#include "kshot/model/model.hpp"
+#include "kshot/store/result.hpp"
+
+namespace kshot {
+
+/// What one stage of training minimises.
+class Objective {
+ public:
+  Objective() = default;
+  Objective(const Objective&) = delete;
+  Objective& operator=(const Objective&) = delete;
+  virtual ~Objective() = default;
+
+  virtual int64_t steps() const = 0;
+  /// Steps between checkpoints that validate.
+  virtual int64_t interval() const = 0;
+
+  /// Adds this rank's share of the step's gradients, moments and totals to the parameters' changes, scaled so
+  /// that the ranks' sum is their mean. If the step has a first update of its own, it calls `update` for
+  /// that.
+  virtual void accumulate(int64_t step, const std::function<void()>& update) const = 0;
+
+  /// Empty if this stage has no validation, and its last weights are its best.
+  virtual std::vector<Score> validate() const = 0;
+};
+
+/// Adds `share` of a batch's loss, accuracy and mean gate to the totals that the log reports.
+void add_totals(const Network& network, const Outcome& outcome, const at::Tensor& labels, double share);
+
+/// Classification among all the training classes: the auxiliary task, and pre-training.
+class Classification {
+ public:
+  Classification(const Network& network, const Feed& feed, const Settings& settings, int64_t group_size);
+
+  int64_t image_count() const { return std::ssize(rows_); }
+
+  /// The backward pass over this rank's groups of a batch, which lists positions among the training images.
+  /// `seed` chooses the augmentation. The main task of a step also reports, and updates the running
+  /// statistics.
+  void accumulate(std::span<const int64_t> batch, int64_t seed, bool is_main_task) const;
+
+ private:
+  const Network& network_;
+  const Feed& feed_;
+  Augmentation augmentation_;
+  int64_t group_size_;
+  std::vector<int64_t> rows_;
+  std::vector<int64_t> labels_;
+};
+
+}  // namespace kshot

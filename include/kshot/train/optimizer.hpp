@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "kshot/core/settings.hpp"
+#include "kshot/model/parameters.hpp"
+
+namespace kshot {
+
+struct OptimizerSettings {
+  std::string name;
+  double lr = 0;
+  std::string schedule;
+  /// Fractions of the whole run.
+  Reals cuts;
+  double momentum = 0;
+  double weight_decay = 0;
+  double clip = 0;
+
+  /// The learning rate when `fraction` of the run is done.
+  double rate_at(double fraction) const;
+};
+
+/// The optimizer keys at Stage::train, and the pretrain keys at Stage::pretrain.
+OptimizerSettings optimizer_settings(const Settings& settings, Stage stage);
+
+/// AdamW or SGD with momentum over the flat buffers. It reads nothing back from the device.
+class Optimizer {
+ public:
+  Optimizer(const Parameters& parameters, OptimizerSettings settings);
+
+  /// Clips the gradients by their joint norm, and takes one step.
+  void update(double fraction_done);
+
+  /// Writing to these tensors restores a saved state.
+  NamedTensors state() const;
+
+ private:
+  void update_role(Role role, const at::Tensor& divisor, double rate);
+
+  const Parameters& parameters_;
+  OptimizerSettings settings_;
+  at::Tensor updates_;
+  at::Tensor first_moments_;
+  at::Tensor second_moments_;
+};
+
+}  // namespace kshot

@@ -1,0 +1,33 @@
+#include "kshot/cli/command.hpp"
+#include "kshot/comm/launch.hpp"
+#include "kshot/eval/eval_run.hpp"
+
+namespace kshot {
+namespace {
+
+void eval(const Arguments& arguments) {
+  const EvalRequest request{.run = arguments.operands[0],
+                            .pack = arguments.text("data"),
+                            .overrides = arguments.overrides,
+                            .json = arguments.has("json"),
+                            .per_class = arguments.has("per-class"),
+                            .rerun = arguments.has("rerun")};
+  run_on_ranks(
+      arguments.integer("ranks", 1, most_ranks), arguments.words,
+      [&](const World& world) { eval_run(request, world); }, [&](int /*ranks*/) { check_request(request); });
+}
+
+const Registry<Command> eval_command{
+    "eval",
+    {.summary = "score a run's best checkpoint, with other eval settings or on another pack",
+     .operands = {"RUN"},
+     .options = {{"data", "PACK", "another pack than the one that it trained on"},
+                 {"ranks", "N", "start this many ranks with mpirun"},
+                 {"json", "", "print the whole result as JSON"},
+                 {"per-class", "", "add each class's accuracy and confusions"},
+                 {"rerun", "", "replace the stored evaluation with these settings"}},
+     .takes_settings = true,
+     .run = eval}};
+
+}  // namespace
+}  // namespace kshot

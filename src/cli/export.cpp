@@ -1,0 +1,39 @@
+#include "kshot/eval/export.hpp"
+
+#include "kshot/cli/command.hpp"
+#include "kshot/comm/launch.hpp"
+
+namespace kshot {
+namespace {
+
+void export_to_file(const Arguments& arguments) {
+  const ExportRequest request{.run = arguments.operands[0],
+                              .pack = arguments.text("data"),
+                              .overrides = arguments.overrides,
+                              .out = arguments.text("out"),
+                              .features = arguments.has("features"),
+                              .episodes = arguments.has("episodes"),
+                              .scores = arguments.has("scores"),
+                              .replace = arguments.has("replace")};
+  run_on_ranks(
+      arguments.integer("ranks", 1, most_ranks), arguments.words,
+      [&](const World& world) { export_run(request, world); },
+      [&](int /*ranks*/) { check_request(request); });
+}
+
+const Registry<Command> export_command{
+    "export",
+    {.summary = "write a run's features, evaluation episodes or scores as HDF5",
+     .operands = {"RUN"},
+     .options = {{"features", "", "the backbone's features of every image in the pack"},
+                 {"episodes", "", "the images of each evaluation episode"},
+                 {"scores", "", "the episodes, with each one's logits and accuracy"},
+                 {"out", "FILE.h5", "the file to write", true},
+                 {"replace", "", "overwrite that file"},
+                 {"data", "PACK", "another pack than the one that it trained on"},
+                 {"ranks", "N", "start this many ranks with mpirun"}},
+     .takes_settings = true,
+     .run = export_to_file}};
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,44 @@
+#include "kshot/cli/command.hpp"
+#include "kshot/comm/launch.hpp"
+#include "kshot/core/recipe.hpp"
+#include "kshot/train/run.hpp"
+
+namespace kshot {
+namespace {
+
+void train(const Arguments& arguments) {
+  TrainRequest request{.settings = load_recipe(arguments.operands[0], arguments.overrides).pinned(),
+                       .pack = arguments.text("data"),
+                       .out = arguments.text("out"),
+                       .reruns = {.rerun = arguments.has("rerun"), .reuse = arguments.has("reuse")},
+                       .pretrained = arguments.text("pretrained"),
+                       .only_pretrain = arguments.has("only-pretrain")};
+  for (const auto& file : arguments.texts("evaluate")) {
+    request.evaluations.push_back(load_recipe(file, arguments.overrides).pinned());
+  }
+  run_on_ranks(
+      arguments.integer("ranks", 1, most_ranks), arguments.words,
+      [&](const World& world) { train_run(request, world); },
+      [&](int ranks) { check_request(request, ranks); });
+}
+
+const Registry<Command> train_command{
+    "train",
+    {.summary = "train a model, or resume its training, and evaluate its best checkpoint",
+     .operands = {"RECIPE"},
+     .options = {{"data", "PACK", "the pack to train on", true},
+                 {"out", "RUN", "the run's folder", true},
+                 {"ranks", "N", "start this many ranks with mpirun"},
+                 {"rerun", "", "discard the run that is in the folder"},
+                 {"reuse", "", "keep that run although another build of kshot made it"},
+                 {.name = "evaluate",
+                  .value = "RECIPE",
+                  .help = "also evaluate with these eval keys",
+                  .repeatable = true},
+                 {"pretrained", "DIR", "keep the pre-training here, so that runs can share it"},
+                 {"only-pretrain", "", "pre-train into RUN, and stop"}},
+     .takes_settings = true,
+     .run = train}};
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,1 @@
+kshot_add_part(episodes TORCH USES store ops)

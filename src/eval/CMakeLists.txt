@@ -1,0 +1,1 @@
+kshot_add_part(eval TORCH USES episodes model comm stats)

@@ -1,0 +1,78 @@
+#include "kshot/eval/checkpoint.hpp"
+
+#include <ATen/ATen.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/hash.hpp"
+#include "kshot/formats/state_dict.hpp"
+#include "kshot/model/weights_file.hpp"
+
+namespace kshot {
+
+namespace {
+
+constexpr const char* checkpoint_format = "1";
+
+/// Covers every tensor and all the other metadata.
+std::string checksum_of(const Safetensors& contents) {
+  std::string summary;
+  for (const auto& [name, tensor] : contents.tensors) {
+    summary +=
+        fmt::format("{} {} {} {}\n", name, tensor.type, fmt::join(tensor.shape, ","), digest(tensor.bytes));
+  }
+  for (const auto& [name, value] : contents.metadata) {
+    if (name != "checksum") summary += fmt::format("{} {}\n", name, value);
+  }
+  return digest(summary);
+}
+
+Checkpoint decode_checkpoint(std::string_view bytes, const fs::path& path) {
+  Safetensors contents = decode_safetensors(bytes, path.string());
+  const auto format = contents.metadata.find("format_version");
+  if (format == contents.metadata.end())
+    throw InputError("{} is damaged, or not a kshot checkpoint", path.string());
+  if (format->second != checkpoint_format) {
+    throw InputError("{} has checkpoint format {}, and this kshot reads format {}; upgrade it", path.string(),
+                     format->second, checkpoint_format);
+  }
+  if (contents.metadata["checksum"] != checksum_of(contents)) {
+    throw InputError("{} is damaged: it fails its checksum. Restore it, or train again with --rerun",
+                     path.string());
+  }
+  return {to_tensors(arrays_of(contents)),
+          nlohmann::json::parse(contents.metadata["record"]).get<RunRecord>()};
+}
+
+}  // namespace
+
+void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
+  const RunRecord& record = checkpoint.record;
+  Safetensors contents{.metadata = {{"format_version", checkpoint_format},
+                                    {"step", std::to_string(record.step)},
+                                    {"program_version", record.origin.program_version},
+                                    {"source_hash", record.origin.source_hash},
+                                    {"pack_hash", record.origin.pack_hash},
+                                    {"record", nlohmann::json(record).dump()}}};
+  std::vector<at::Tensor> copies;
+  for (const auto& [name, tensor] : checkpoint.tensors) {
+    const at::Tensor& copy = copies.emplace_back(tensor.detach().cpu().contiguous());
+    contents.tensors[name] = {"F32", copy.sizes().vec(),
+                              bytes_of(std::span(copy.data_ptr<float>(), copy.numel()))};
+  }
+  contents.metadata["checksum"] = checksum_of(contents);
+  write_file(path, encode_safetensors(contents));
+}
+
+Checkpoint read_checkpoint(const fs::path& path) { return decode_checkpoint(MappedFile(path).bytes(), path); }
+
+Checkpoint read_checkpoint(const World& world, const fs::path& path) {
+  std::string bytes;
+  world.on_root([&] { bytes = read_file(path); });
+  bytes = world.broadcast(std::move(bytes));
+  Checkpoint checkpoint;
+  world.together([&] { checkpoint = decode_checkpoint(bytes, path); });
+  return checkpoint;
+}
+
+}  // namespace kshot

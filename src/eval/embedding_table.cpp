@@ -1,0 +1,89 @@
+#include "kshot/eval/embedding_table.hpp"
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+namespace kshot {
+namespace {
+
+/// Past this, the blocks ahead of the first conditioned one are run again for each episode.
+constexpr int64_t largest_trunk_table_floats = int64_t{1} << 29U;
+
+}  // namespace
+
+void for_each_batch(const World& world, int64_t total, int64_t batch_size,
+                    const std::function<void(Share)>& work, const std::function<void()>& between_rounds) {
+  for (int64_t round = 0; round < total; round += batch_size * world.size()) {
+    const int64_t first = round + batch_size * world.rank();
+    if (first < total) work({first, std::min(batch_size, total - first)});
+    between_rounds();
+  }
+}
+
+int64_t images_per_batch(const InputShape& inputs, at::Device device) {
+  const int64_t pixels = device.is_cpu() ? int64_t{1} << 17U : int64_t{1} << 23U;
+  return std::max<int64_t>(1, pixels / (inputs.height * inputs.width));
+}
+
+EmbeddingTable::EmbeddingTable(const Model& model, const Feed& feed, const std::vector<bool>& wanted,
+                               const std::function<void()>& between_rounds)
+    : feed_(feed), positions_(wanted.size(), -1) {
+  const at::NoGradGuard no_grad;
+  const Runtime& runtime = feed.runtime();
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < std::ssize(wanted); ++row) {
+    if (!wanted[row]) continue;
+    positions_[row] = std::ssize(rows);
+    rows.push_back(row);
+  }
+  const auto embed = [&](Share batch) {
+    return model.embed(feed.examples(std::span(rows).subspan(batch.first, batch.count)),
+                       {.kernels = runtime.kernels()});
+  };
+
+  // One image shows what the model's embeddings hold.
+  table_ = embed({0, 1});
+  needs_images_ =
+      table_.trunk.defined() &&
+      (table_.trunk_block == 0 || table_.trunk.numel() * std::ssize(rows) > largest_trunk_table_floats);
+  if (needs_images_) {
+    table_.trunk.reset();
+    table_.trunk_block = 0;
+  }
+  std::vector<size_t> columns;
+  for (size_t i = 0; i < table_.tensors().size(); ++i) {
+    at::Tensor& column = *table_.tensors().at(i);
+    if (!column.defined()) continue;
+    columns.push_back(i);
+    floats_per_image_ += column.numel();
+    auto shape = column.sizes().vec();
+    shape[0] = std::ssize(rows);
+    column = at::zeros(shape, runtime.device());
+  }
+  if (columns.empty()) return;
+
+  const auto fill = [&](Share batch) {
+    Embeddings part = embed(batch);
+    for (const size_t i : columns)
+      table_.tensors().at(i)->narrow(0, batch.first, batch.count).copy_(*part.tensors().at(i));
+  };
+  for_each_batch(runtime.world(), std::ssize(rows), images_per_batch(feed.shape(), runtime.device()), fill,
+                 between_rounds);
+  for (const size_t i : columns) runtime.sum(*table_.tensors().at(i));
+}
+
+Embeddings EmbeddingTable::select(std::span<const int64_t> rows) const {
+  std::vector<int64_t> positions(rows.size());
+  std::ranges::transform(rows, positions.begin(), [&](int64_t row) { return positions_[row]; });
+  const at::Tensor index = upload(positions, feed_.runtime().device());
+  Embeddings selected = table_;
+  for (at::Tensor* column : selected.tensors()) {
+    if (column->defined()) *column = column->index_select(0, index);
+  }
+  if (selected.trunk.defined()) selected.trunk = selected.trunk.to(feed_.runtime().image_type());
+  if (needs_images_) selected.trunk = feed_.images(rows);
+  return selected;
+}
+
+}  // namespace kshot

@@ -1,0 +1,51 @@
+#include "kshot/eval/eval_run.hpp"
+
+#include <unistd.h>
+
+#include "kshot/comm/stop_signal.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/eval/confusions.hpp"
+#include "kshot/eval/evaluation.hpp"
+
+namespace kshot {
+namespace {
+
+void print_evaluation(const Evaluation& evaluation, const Pack& pack, const EvalRequest& request) {
+  nlohmann::json json = evaluation.result;
+  if (!request.json) print_result(evaluation.result);
+  for (size_t i = 0; request.per_class && i < evaluation.papers.size(); ++i) {
+    const nlohmann::json classes = class_report(pack, evaluation.papers[i], evaluation.graded[i]);
+    json["results"][i]["classes"] = classes;
+    if (!request.json)
+      fmt::print("\n{}-shot, by class:\n{}", evaluation.papers[i].shape.shots, describe_classes(classes));
+  }
+  if (request.json) fmt::print("{}\n", json.dump(2));
+}
+
+void keep(const Evaluation& evaluation, const RunFolder& folder, bool replace) {
+  if (access(folder.path().c_str(), W_OK) != 0)
+    return notify("the run's folder is read-only, so this is not stored");
+  if (replace || !folder.evaluation(evaluation.result.evaluation_identity)) evaluation.store(folder);
+}
+
+}  // namespace
+
+void check_request(const EvalRequest& request) {
+  const TrainedRun run = TrainedRun::open(request.run, request.overrides);
+  check_evaluation(run, run.pack(request.pack));
+}
+
+void eval_run(const EvalRequest& request, const World& world) {
+  catch_stop_signals();
+  const TrainedRun run = TrainedRun::open(request.run, request.overrides);
+  Runtime runtime(world, run.settings);
+  const auto model = run.load_model(runtime);
+  const Feed feed(runtime, run.pack(request.pack), run.settings);
+  const Evaluation evaluation = evaluate(run, *model, feed);
+  world.on_root([&] {
+    print_evaluation(evaluation, feed.pack(), request);
+    keep(evaluation, run.folder, request.rerun);
+  });
+}
+
+}  // namespace kshot

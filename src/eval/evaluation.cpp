@@ -1,0 +1,106 @@
+#include "kshot/eval/evaluation.hpp"
+
+#include <algorithm>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/program.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/store/identity.hpp"
+
+namespace kshot {
+namespace {
+
+const Key<bool> seen_classes_key{
+    "eval.allow_seen_classes", false, Stage::eval,
+    "score another pack's classes even if they have the ids of training classes"};
+
+void check_classes_are_unseen(const TrainedRun& run, const Pack& pack, const std::string& split) {
+  for (const int64_t label : pack.labels_in(split)) {
+    const std::string& id = pack.classes()[label].id;
+    if (std::ranges::count(run.record.training_classes, id) == 0) continue;
+    throw InputError(
+        "'{}' is a {} class of {}, but the run trained on a class of that name; if they are different "
+        "classes, set eval.allow_seen_classes=true",
+        id, split, pack.folder().string());
+  }
+}
+
+void check_input_sizes(const InputShape& trained, const InputShape& given) {
+  const auto check = [](std::string_view what, int64_t before, int64_t now) {
+    if (before != now)
+      throw InputError("the run trained on {} of {} values, but this pack's have {}", what, before, now);
+  };
+  check("word vectors", trained.word_size, given.word_size);
+  check("regions", trained.region_size, given.region_size);
+  check("text vectors", trained.token_size, given.token_size);
+}
+
+}  // namespace
+
+void check_pack_fits(const TrainedRun& run, const Pack& pack) {
+  for (const auto& part : parts_read(run.settings)) pack.require_part(part);
+  const InputShape& inputs = run.record.inputs;
+  if (feature_shape(run.settings, pack.height(), pack.width()).size() !=
+      feature_shape(run.settings, inputs.height, inputs.width).size()) {
+    throw InputError("the run needs images of {}×{}, but {} has {}×{}; pack them again with --size",
+                     inputs.width, inputs.height, pack.folder().string(), pack.width(), pack.height());
+  }
+}
+
+void check_evaluation(const TrainedRun& run, const Pack& pack) {
+  check_pack_fits(run, pack);
+  const Exam exam = final_exam(run.settings);
+  exam.check(pack);
+  if (!run.settings[seen_classes_key]) check_classes_are_unseen(run, pack, exam.split);
+}
+
+Result blank_result(const TrainedRun& run, const Pack& pack) {
+  Result result = run.record.origin;
+  result.evaluation_identity = identity(run.settings, pack, Stage::eval);
+  result.source_hash = with_this_build(result.source_hash);
+  result.settings = to_json(run.settings);
+  result.pack_hash = pack.hash();
+  for (auto& [part, hash] : result.pack_parts) hash = pack.part_hash(part);
+  result.evaluated_preparation = pack.preparation();
+  result.results.clear();
+  return result;
+}
+
+Evaluation evaluate(const TrainedRun& run, const Model& model, const Feed& feed, bool keep_logits) {
+  const Exam exam = final_exam(run.settings);
+  Evaluation evaluation{.papers = draw_papers(exam, feed.pack())};
+  feed.runtime().world().on_root([&] {
+    check_input_sizes(model.inputs(), feed.shape());
+    evaluation.result = blank_result(run, feed.pack());
+  });
+  evaluation.graded =
+      grade(model, feed, exam.split, evaluation.papers, {.interruptible = true, .keep_logits = keep_logits});
+  for (const auto& graded : evaluation.graded) evaluation.result.results.push_back(graded.score);
+  return evaluation;
+}
+
+void Evaluation::store(const RunFolder& folder) const {
+  EpisodeCounts counts;
+  for (const auto& one : graded) counts.push_back(one.counts);
+  folder.write_evaluation(result, counts);
+}
+
+std::string with_this_build(const std::string& builds) {
+  return builds.ends_with(source_hash()) ? builds : fmt::format("{}+{}", builds, source_hash());
+}
+
+void print_result(const Result& result) {
+  constexpr double saturation = 0.05;
+  for (const auto& score : result.results) {
+    fmt::print("{}\n", describe(score));
+    const double lambda = score.lambda_mean.value_or(0.5);
+    if (lambda < saturation || lambda > 1 - saturation) {
+      notify(fmt::format("the gate has saturated at {} shots: the model uses almost only {}", score.shots,
+                         lambda < saturation ? "words" : "images"));
+    }
+  }
+  if (result.outside_weights)
+    notify("this model started from outside weights, which may have seen these classes");
+}
+
+}  // namespace kshot

@@ -1,0 +1,31 @@
+#include "kshot/model/device_setup.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <malloc.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/ops/self_check.hpp"
+
+namespace kshot {
+
+void set_up_libraries(int threads) {
+  // Freed memory stays with the process: faulting it in again can double a step's time.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  at::set_num_threads(threads);
+  // Resuming must be exact, and fp32 must mean fp32.
+  at::globalContext().setDeterministicCuDNN(true);
+  at::globalContext().setAllowTF32CuDNN(false);
+}
+
+void check_fused_operators(c10::Device device) {
+  for (const auto& check : check_kernels(device)) {
+    if (check.passed()) continue;
+    throw Failure(
+        "the fused operator '{}' differs from its reference by {} on this GPU; kernels=reference avoids it",
+        check.name, check.error);
+  }
+}
+
+}  // namespace kshot

@@ -1,0 +1,100 @@
+// The one metric-learning model. ProtoNet, MatchingNet, RelationNet, TADAM, AM3, COOPERATE and contextual
+// transfer are choices of its parts.
+
+#include <ATen/ATen.h>
+
+#include "kshot/model/conditioning.hpp"
+#include "kshot/model/head.hpp"
+#include "kshot/model/model.hpp"
+#include "kshot/model/words.hpp"
+
+namespace kshot {
+namespace {
+
+const Key<double> alpha_key{
+    "head.alpha", 1, Stage::train, "α, which multiplies the similarities", {.min = 1e-6}};
+const Key<bool> scaling_key{"head.scaling", true, Stage::train, "false sets α to 1"};
+const Key<bool> learn_alpha_key{"head.learn_alpha", false, Stage::train, "learn α, starting from head.alpha"};
+
+class MetricModel : public Model {
+ public:
+  MetricModel(const Settings& settings, const InputShape& inputs)
+      : Model(settings, inputs),
+        head_(Registry<HeadMaker>::find("metric", settings[metric_key])(parameters(), settings, features())) {
+    const bool scales = settings[scaling_key];
+    const Role alpha_role = scales && settings[learn_alpha_key] ? Role::undecayed : Role::fixed;
+    alpha_ =
+        parameters().add("head.alpha", at::full({}, scales ? settings[alpha_key] : 1.0), alpha_role).value;
+    const int64_t size = features().size();
+    if (settings[conditioning_key]) conditioning_.emplace(parameters(), settings, backbone(), size);
+    if (settings[words_key]) words_.emplace(parameters(), settings, inputs.word_size, size);
+    if (uses_regions(settings) || uses_text(settings)) context_.emplace(parameters(), settings, inputs, size);
+  }
+
+  Outcome learn(const Examples& examples, const Episodes& episodes, const at::Tensor& labels,
+                const Pass& pass) const override {
+    Embeddings embeddings{.trunk = examples.images};
+    // With conditioning, only the support set is needed unconditioned.
+    embeddings.features = conditioning_
+                              ? backbone()(episodes.support(examples.images).flatten(0, 1).contiguous(),
+                                           conditioning_->task_pass(pass))
+                              : backbone()(examples.images, pass);
+    if (context_) embeddings.context = context_->encode(examples, &episodes);
+    auto [task, outcome] = forward(embeddings, episodes, pass);
+    outcome.loss = head_->loss(task, outcome.logits, labels);
+    if (conditioning_) outcome.loss = outcome.loss + conditioning_->penalty();
+    return outcome;
+  }
+
+  Embeddings embed(const Examples& examples, const Pass& pass) const override {
+    Embeddings embeddings{.trunk_block = conditioning_ ? conditioning_->first_block() : 0};
+    const at::Tensor trunk = backbone().run_blocks(examples.images, pass, 0, embeddings.trunk_block);
+    embeddings.features = backbone()(trunk, pass, embeddings.trunk_block);
+    if (conditioning_) embeddings.trunk = trunk;
+    if (context_) embeddings.context = context_->encode(examples);
+    return embeddings;
+  }
+
+  Outcome solve(const Embeddings& embeddings, const Episodes& episodes, const Pass& pass) const override {
+    return forward(embeddings, episodes, pass).second;
+  }
+
+ private:
+  /// COOPERATE's Algorithm 1, by its line numbers.
+  std::pair<Task, Outcome> forward(const Embeddings& embeddings, const Episodes& episodes,
+                                   const Pass& pass) const {
+    at::Tensor features = embeddings.features;
+    if (conditioning_) {
+      const at::Tensor task_vector = episodes.prototypes(episodes.support(features)).mean(1);  // 10
+      const Pass conditioned = conditioning_->conditioned(pass, task_vector);                  // 11
+      features = backbone()(embeddings.trunk, conditioned, embeddings.trunk_block);
+    }
+    Task task{episodes, episodes.support(features), episodes.queries(features), {}, alpha_};
+    task.prototypes = episodes.prototypes(task.support).unsqueeze(1);  // 12
+
+    Outcome outcome;
+    if (words_) {
+      const auto mixed = (*words_)(task.prototypes, episodes.words, task.queries, pass);  // 13 to 16
+      task.prototypes = mixed.prototypes;
+      outcome.gate = mixed.gate;
+    }
+    outcome.logits = head_->logits(task, pass);  // 20
+    if (context_)
+      outcome.logits =
+          outcome.logits + alpha_ * context_->similarity(embeddings.context, episodes, task.queries);
+    return {task, outcome};
+  }
+
+  std::unique_ptr<Head> head_;
+  at::Tensor alpha_;
+  std::optional<Conditioning> conditioning_;
+  std::optional<WordMixing> words_;
+  std::optional<Context> context_;
+};
+
+const Registry<ModelMaker> metric_model{"metric", [](const Settings& settings, const InputShape& inputs) {
+                                          return std::make_unique<MetricModel>(settings, inputs);
+                                        }};
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,173 @@
+#include "kshot/train/loop.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include <ATen/ATen.h>
+
+#include "kshot/comm/stop_signal.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/progress.hpp"
+
+namespace kshot {
+namespace {
+
+const Key<int64_t> log_every_key{
+    "train.log_every", 100, Stage::runtime, "steps between lines of metrics.jsonl", {.min = 1}};
+const Key<double> checkpoint_seconds_key{"train.checkpoint_seconds",
+                                         600,
+                                         Stage::runtime,
+                                         "also checkpoint this often, since preemption may give no warning",
+                                         {.min = 0}};
+
+constexpr double statistics_momentum = 0.1;
+
+double mean_accuracy(const std::vector<Score>& scores) {
+  double sum = 0;
+  for (const auto& score : scores) sum += score.accuracy;
+  return sum / static_cast<double>(scores.size());
+}
+
+class Loop {
+ public:
+  Loop(const Objective& objective, const Parameters& parameters, const Runtime& runtime,
+       const Settings& settings, Stage stage, Journal& journal)
+      : objective_(objective),
+        parameters_(parameters),
+        runtime_(runtime),
+        journal_(journal),
+        record_(journal.record()),
+        optimizer_(parameters, optimizer_settings(settings, stage)),
+        activity_(stage == Stage::pretrain ? "pre-training" : "training"),
+        log_every_(settings[log_every_key]),
+        checkpoint_seconds_(settings[checkpoint_seconds_key]),
+        earlier_seconds_(record_.seconds),
+        window_(at::zeros({Parameters::total_count + 1}, runtime.device())) {}
+
+  void run() {
+    journal_.restore(parameters_.named(), state());
+    std::optional<Progress> progress;
+    if (runtime_.world().is_root()) {
+      if (record_.finished()) {
+        notify(fmt::format("{} is done", activity_));
+      } else if (record_.step > 0) {
+        notify(fmt::format("resuming {} from step {}", activity_, record_.step));
+      }
+      progress.emplace(activity_, record_.steps, "steps", record_.step);
+    }
+    while (!record_.finished()) {
+      step();
+      if (progress) progress->advance();
+      after_step();
+    }
+  }
+
+ private:
+  NamedTensors state() const {
+    NamedTensors tensors = optimizer_.state();
+    tensors.emplace("log.window", window_);
+    return tensors;
+  }
+
+  double seconds() const { return earlier_seconds_ + since_start_.seconds(); }
+  double fraction_done() const {
+    return static_cast<double>(record_.step) / static_cast<double>(record_.steps);
+  }
+
+  void step() {
+    const auto reduce_and_update = [&] {
+      runtime_.sum(parameters_.message());
+      optimizer_.update(fraction_done());
+    };
+    parameters_.message().zero_();
+    objective_.accumulate(record_.step, [&] {
+      reduce_and_update();
+      parameters_.message().zero_();
+    });
+    reduce_and_update();
+    parameters_.values(Role::statistic, Role::statistic)
+        .lerp_(parameters_.changes(Role::statistic, Role::statistic), statistics_momentum);
+    window_.add_(at::constant_pad_nd(parameters_.totals(), {0, 1}, 1));
+    ++record_.step;
+  }
+
+  void after_step() {
+    const World& world = runtime_.world();
+    const bool validates = record_.step % objective_.interval() == 0 || record_.finished();
+    if (record_.step % log_every_ == 0 || record_.finished()) log_window();
+    if (validates) validate();
+    if (!world.any(validates || stop_requested() || since_saved_.seconds() >= checkpoint_seconds_)) return;
+
+    // A stop that comes while saving waits for the next step.
+    const bool stops = world.any(stop_requested());
+    check_finite(parameters_.values(Role::decayed, Role::statistic));
+    record_.seconds = seconds();
+    journal_.save(parameters_.named(), state());
+    since_saved_ = {};
+    world.on_root([&] {
+      if (stops && !record_.finished())
+        throw Stopped("stopped at step {}; run the same command to carry on", record_.step);
+    });
+  }
+
+  void check_finite(const at::Tensor& values) const {
+    runtime_.world().on_root([&] {
+      if (values.sum().isfinite().item<bool>()) return;
+      throw Failure(
+          "{} diverged by step {}: the loss or the weights are not finite. Try a lower learning rate",
+          activity_, record_.step);
+    });
+  }
+
+  void log_window() {
+    const at::Tensor sums = window_.to(at::kCPU, at::kDouble);
+    window_.zero_();
+    check_finite(sums);
+    const auto mean = [&](int64_t total) { return (sums[total] / sums[-1]).item<double>(); };
+    nlohmann::json line{
+        {"step", record_.step}, {"loss", mean(0)}, {"train_accuracy", mean(1)}, {"seconds", seconds()}};
+    if (mean(2) > 0) line["lambda"] = mean(2);
+    journal_.log(line);
+  }
+
+  void validate() {
+    const std::vector<Score> scores = objective_.validate();
+    Result& origin = record_.origin;
+    if (scores.empty()) {
+      if (record_.finished()) origin.best_step = record_.step;
+      return;
+    }
+    journal_.log({{"step", record_.step}, {"validation", scores}, {"accuracy", mean_accuracy(scores)}});
+    if (runtime_.world().is_root()) {
+      notify(fmt::format("step {}: validation accuracy {:.2f}", record_.step, mean_accuracy(scores)));
+    }
+    if (origin.validation.empty() || mean_accuracy(scores) > mean_accuracy(origin.validation)) {
+      origin.validation = scores;
+      origin.best_step = record_.step;
+    }
+  }
+
+  const Objective& objective_;
+  const Parameters& parameters_;
+  const Runtime& runtime_;
+  Journal& journal_;
+  RunRecord& record_;
+  Optimizer optimizer_;
+  std::string activity_;
+  int64_t log_every_;
+  double checkpoint_seconds_;
+  double earlier_seconds_;
+  /// The totals summed over the steps since the last line of the log, and then the count of those steps.
+  at::Tensor window_;
+  Stopwatch since_start_;
+  Stopwatch since_saved_;
+};
+
+}  // namespace
+
+void train_stage(const Objective& objective, const Parameters& parameters, const Runtime& runtime,
+                 const Settings& settings, Stage stage, Journal& journal) {
+  Loop(objective, parameters, runtime, settings, stage, journal).run();
+}
+
+}  // namespace kshot

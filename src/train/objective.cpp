@@ -1,0 +1,62 @@
+#include "kshot/train/objective.hpp"
+
+#include <ATen/ATen.h>
+
+#include "kshot/model/head.hpp"
+
+namespace kshot {
+
+void add_totals(const Network& network, const Outcome& outcome, const at::Tensor& labels, double share) {
+  const at::NoGradGuard no_grad;
+  const at::Tensor accuracy = 100 * (outcome.logits.argmax(-1) == labels).mean(at::kFloat);
+  const at::Tensor gate = outcome.gate.defined() ? outcome.gate.mean() : at::zeros_like(accuracy);
+  network.parameters().totals().add_(at::stack({outcome.loss, accuracy, gate}), share);
+}
+
+Classification::Classification(const Network& network, const Feed& feed, const Settings& settings,
+                               int64_t group_size)
+    : network_(network),
+      feed_(feed),
+      augmentation_(settings, feed.shape().height, feed.shape().width),
+      group_size_(group_size) {
+  const std::vector<int64_t> classes = feed.pack().labels_in("train");
+  for (int64_t label = 0; label < std::ssize(classes); ++label) {
+    const PackClass& one = feed.pack().classes()[classes[label]];
+    for (int64_t i = 0; i < one.images; ++i) rows_.push_back(one.first_image + i);
+    labels_.resize(rows_.size(), label);
+  }
+}
+
+void Classification::accumulate(std::span<const int64_t> batch, int64_t seed, bool is_main_task) const {
+  const Runtime& runtime = feed_.runtime();
+  const World& world = runtime.world();
+  const int64_t groups = std::ssize(batch) / group_size_;
+  // Dealt from the last rank, which has the fewest episodes.
+  const Share own = share_of(groups, world.size() - 1 - world.rank(), world.size());
+  if (own.count == 0) return;
+
+  std::vector<int64_t> rows;
+  std::vector<int64_t> labels;
+  for (const int64_t position : batch.subspan(own.first * group_size_, own.count * group_size_)) {
+    rows.push_back(rows_[position]);
+    labels.push_back(labels_[position]);
+  }
+  std::vector<ImageTransform> transforms;
+  for (int64_t group = own.first; group < own.first + own.count; ++group) {
+    augmentation_.draw(Random(seed, "group", group), group_size_, transforms);
+  }
+
+  const double group_weight = 1 / static_cast<double>(groups);
+  const double share = group_weight * static_cast<double>(own.count);
+  const Pass pass{.kernels = runtime.kernels(),
+                  .groups = own.count,
+                  .group_statistics = true,
+                  .moment_weight = is_main_task ? group_weight : 0};
+  const at::Tensor targets = upload(labels, runtime.device());
+  Outcome outcome{.logits = network_.classify(feed_.images(rows, transforms), pass)};
+  outcome.loss = cross_entropy(outcome.logits, targets);
+  (outcome.loss * share).backward();
+  if (is_main_task) add_totals(network_, outcome, targets, share);
+}
+
+}  // namespace kshot

@@ -1,0 +1,112 @@
+#include "kshot/train/optimizer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include <ATen/ATen.h>
+
+namespace kshot {
+namespace {
+
+/// Each stage has its own copy of these keys.
+struct OptimizerKeys {
+  Key<std::string> name;
+  Key<double> lr;
+  Key<std::string> schedule;
+  Key<Reals> cuts;
+  Key<double> momentum;
+  Key<double> weight_decay;
+  Key<double> clip;
+
+  OptimizerKeys(const std::array<const char*, 7>& names, Stage stage)
+      : name(names[0], "adamw", stage, "the update rule", {.choices = one_of({"adamw", "sgd"})}),
+        lr(names[1], 2e-3, stage, "the highest learning rate", {.min = 0}),
+        schedule(names[2], "one-cycle", stage, "how the rate changes",
+                 {.choices = one_of({"one-cycle", "cosine", "steps"})}),
+        cuts(names[3], {0.5, 0.5833, 0.6667}, stage,
+             "fractions of the run at which 'steps' cuts the rate tenfold", {.min = 0, .max = 1}),
+        momentum(names[4], 0.9, stage, "SGD's momentum, or AdamW's β₁", {.min = 0.01, .max = 0.999}),
+        weight_decay(names[5], 0.05, stage, "on weights, not on biases and batch norm", {.min = 0}),
+        clip(names[6], 1, stage, "the gradient's largest norm; 0 for no clipping", {.min = 0}) {}
+};
+
+const OptimizerKeys training_keys({"optimizer.name", "optimizer.lr", "optimizer.schedule", "optimizer.cuts",
+                                   "optimizer.momentum", "optimizer.weight_decay", "optimizer.clip"},
+                                  Stage::train);
+const OptimizerKeys pretraining_keys({"pretrain.optimizer", "pretrain.lr", "pretrain.schedule",
+                                      "pretrain.cuts", "pretrain.momentum", "pretrain.weight_decay",
+                                      "pretrain.clip"},
+                                     Stage::pretrain);
+
+double cosine_ramp(double from, double to, double fraction) {
+  return std::lerp(from, to, (1 - std::cos(std::numbers::pi * fraction)) / 2);
+}
+
+}  // namespace
+
+double OptimizerSettings::rate_at(double fraction) const {
+  if (schedule == "cosine") return cosine_ramp(lr, 0, fraction);
+  if (schedule == "steps") {
+    return lr * std::pow(0.1, std::ranges::count_if(cuts, [&](double cut) { return fraction >= cut; }));
+  }
+  constexpr double peak = 0.3;
+  const double start = lr / 25;
+  return fraction < peak ? cosine_ramp(start, lr, fraction / peak)
+                         : cosine_ramp(lr, start / 1e4, (fraction - peak) / (1 - peak));
+}
+
+OptimizerSettings optimizer_settings(const Settings& settings, Stage stage) {
+  const OptimizerKeys& keys = stage == Stage::pretrain ? pretraining_keys : training_keys;
+  return {settings[keys.name],     settings[keys.lr],           settings[keys.schedule], settings[keys.cuts],
+          settings[keys.momentum], settings[keys.weight_decay], settings[keys.clip]};
+}
+
+Optimizer::Optimizer(const Parameters& parameters, OptimizerSettings settings)
+    : parameters_(parameters), settings_(std::move(settings)) {
+  const at::Tensor weights = parameters.values(Role::decayed, Role::undecayed);
+  updates_ = weights.new_zeros({});
+  first_moments_ = at::zeros_like(weights);
+  second_moments_ = weights.new_zeros({settings_.name == "adamw" ? weights.numel() : 0});
+}
+
+void Optimizer::update(double fraction_done) {
+  at::Tensor divisor;
+  if (settings_.clip > 0) {
+    const at::Tensor gradients = parameters_.changes(Role::decayed, Role::undecayed);
+    divisor = (gradients.dot(gradients).sqrt() / settings_.clip).clamp_min(1);
+  }
+  updates_.add_(1);
+  for (const Role role : {Role::decayed, Role::undecayed})
+    update_role(role, divisor, settings_.rate_at(fraction_done));
+  parameters_.mark_changed();
+}
+
+void Optimizer::update_role(Role role, const at::Tensor& divisor, double rate) {
+  const at::Tensor weights = parameters_.values(role, role);
+  if (weights.numel() == 0) return;
+  const at::Tensor gradients = parameters_.changes(role, role);
+  const auto own = [&](const at::Tensor& moments) {
+    return moments.narrow(0, weights.storage_offset(), weights.numel());
+  };
+  const double decay = role == Role::decayed ? settings_.weight_decay : 0;
+  const auto scale = divisor.defined() ? std::optional(divisor) : std::nullopt;
+  if (settings_.name == "adamw") {
+    at::_fused_adamw_({weights}, {gradients}, {own(first_moments_)}, {own(second_moments_)}, {}, {updates_},
+                      rate, settings_.momentum, /*beta2=*/0.999, decay, /*eps=*/1e-8, /*amsgrad=*/false,
+                      /*maximize=*/false, scale);
+  } else {
+    at::_fused_sgd_({weights}, {gradients}, {own(first_moments_)}, decay, settings_.momentum, rate,
+                    /*dampening=*/0,
+                    /*nesterov=*/false, /*maximize=*/false, /*is_first_step=*/false, scale);
+  }
+}
+
+NamedTensors Optimizer::state() const {
+  return {{"optimizer.updates", updates_},
+          {"optimizer.first_moments", first_moments_},
+          {"optimizer.second_moments", second_moments_}};
+}
+
+}  // namespace kshot

@@ -1,0 +1,59 @@
+#include "kshot/train/pretraining.hpp"
+
+#include "kshot/core/error.hpp"
+
+namespace kshot {
+namespace {
+
+const Key<int64_t> pretrain_group_key{
+    "pretrain.group", 32, Stage::pretrain, "images that are normalised together", {.min = 2}};
+
+const Registry<SettingsCheck> pretrain_check{
+    "pretrain", [](const Settings& settings) {
+      if (settings[pretrain_batch_key] % settings[pretrain_group_key] != 0) {
+        throw InputError("pretrain.batch must be a multiple of pretrain.group, {}",
+                         settings[pretrain_group_key]);
+      }
+    }};
+
+class Pretraining : public Objective {
+ public:
+  Pretraining(const Network& network, const Feed& feed, const Settings& settings)
+      : task_(network, feed, settings, settings[pretrain_group_key]),
+        seed_(settings[seed_key]),
+        epochs_(settings[pretrain_epochs_key]),
+        batch_(settings[pretrain_batch_key]) {}
+
+  int64_t steps() const override { return epochs_ * interval(); }
+  /// An epoch. The images that don't fill a batch sit it out.
+  int64_t interval() const override { return task_.image_count() / batch_; }
+
+  void accumulate(int64_t step, const std::function<void()>& /*update*/) const override {
+    if (const int64_t epoch = step / interval(); epoch != shuffled_epoch_) {
+      order_ = Random(seed_, "pretrain epoch", epoch).choose(task_.image_count(), task_.image_count());
+      shuffled_epoch_ = epoch;
+    }
+    task_.accumulate(std::span(order_).subspan(step % interval() * batch_, batch_),
+                     static_cast<int64_t>(Random(seed_, "pretrain step", step).bits()),
+                     /*is_main_task=*/true);
+  }
+
+  std::vector<Score> validate() const override { return {}; }
+
+ private:
+  Classification task_;
+  int64_t seed_;
+  int64_t epochs_;
+  int64_t batch_;
+  mutable int64_t shuffled_epoch_ = -1;
+  mutable std::vector<int64_t> order_;
+};
+
+}  // namespace
+
+std::unique_ptr<Objective> pretraining_objective(const Network& network, const Feed& feed,
+                                                 const Settings& settings) {
+  return std::make_unique<Pretraining>(network, feed, settings);
+}
+
+}  // namespace kshot

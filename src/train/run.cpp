@@ -1,0 +1,148 @@
+#include "kshot/train/run.hpp"
+
+#include <cstdlib>
+
+#include <fmt/ranges.h>
+
+#include "kshot/comm/stop_signal.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/program.hpp"
+#include "kshot/eval/evaluation.hpp"
+#include "kshot/store/identity.hpp"
+#include "kshot/train/episodic.hpp"
+#include "kshot/train/initial_weights.hpp"
+#include "kshot/train/loop.hpp"
+#include "kshot/train/preflight.hpp"
+#include "kshot/train/pretraining.hpp"
+
+namespace kshot {
+namespace {
+
+std::string slurm_job() {
+  const char* array = std::getenv("SLURM_ARRAY_JOB_ID");
+  const char* task = std::getenv("SLURM_ARRAY_TASK_ID");
+  if (array != nullptr && task != nullptr) return fmt::format("{}_{}", array, task);
+  const char* job = std::getenv("SLURM_JOB_ID");
+  return job != nullptr ? job : "";
+}
+
+/// Loads the network's initial weights, and describes a stage that has not taken its first step.
+RunRecord start_stage(const Network& network, const Objective& objective, const Feed& feed,
+                      const Settings& settings, Stage stage) {
+  const Pack& pack = feed.pack();
+  const Runtime& runtime = feed.runtime();
+  RunRecord record{.origin = {.program_version = std::string(program_version()),
+                              .source_hash = std::string(source_hash()),
+                              .pack_hash = pack.hash(),
+                              .trained_preparation = pack.preparation(),
+                              .settings = to_json(settings),
+                              .ranks = runtime.world().size(),
+                              .device = runtime.device().is_cuda() ? "cuda" : "cpu",
+                              .precision = runtime.precision(),
+                              .job = slurm_job()},
+                   .inputs = feed.shape(),
+                   .pack_folder = fs::weakly_canonical(fs::absolute(pack.folder())).string(),
+                   .steps = objective.steps()};
+  for (const auto& part : parts_read(settings, stage)) record.origin.pack_parts[part] = pack.part_hash(part);
+  for (const int64_t label : pack.labels_in("train"))
+    record.training_classes.push_back(pack.classes()[label].id);
+  runtime.world().together([&] {
+    record.origin.outside_weights = load_initial_weights(network, settings, pack);
+    record.origin.run_identity = identity(settings, pack, stage);
+  });
+  return record;
+}
+
+/// The pre-trained weights in `folder`, which it trains first if need be.
+Checkpoint pretrain(const RunFolder& folder, const Feed& feed, Runtime& runtime, Settings settings,
+                    Reruns reruns) {
+  const World& world = runtime.world();
+  settings.set("backbone.frozen_stages", 0);
+  Network network(settings, feed.shape(), /*classifies=*/true);
+  network.parameters().flatten(runtime.device());
+  const auto objective = pretraining_objective(network, feed, settings);
+  const RunRecord fresh = start_stage(network, *objective, feed, settings, Stage::pretrain);
+
+  // A finished pre-training needs no claim, so that many runs can read it at once.
+  if (reruns.rerun || !world.any(world.is_root() && fs::exists(folder.best_checkpoint()))) {
+    Journal journal(world, folder, fresh, settings, Stage::pretrain, reruns);
+    runtime.keep_precision(journal.record().origin.precision);
+    train_stage(*objective, network.parameters(), runtime, settings, Stage::pretrain, journal);
+  }
+  Checkpoint done = read_checkpoint(world, folder.best_checkpoint());
+  world.on_root([&] { check_same_run(folder, done.record, fresh, settings, Stage::pretrain, reruns.reuse); });
+  return done;
+}
+
+void start_from_pretraining(const Model& model, const Feed& feed, Runtime& runtime,
+                            const TrainRequest& request, RunRecord& record) {
+  const RunFolder folder(request.pretrained.empty() ? request.out / "pretrain" : request.pretrained);
+  const Checkpoint pretrained =
+      pretrain(folder, feed, runtime, request.settings, {.reuse = request.reruns.reuse});
+  for (const char* prefix : {"backbone.", "classifier."}) {
+    model.parameters().load(pretrained.tensors, folder.path().string(), prefix);
+  }
+  record.origin.source_hash = with_this_build(pretrained.record.origin.source_hash);
+}
+
+/// The result under the run's eval settings. Only the root's copy is whole.
+Result evaluate_once(const TrainedRun& run, const Model& model, const Feed& feed, const Journal& journal) {
+  std::optional<Result> stored;
+  journal.write([&] { stored = run.folder.evaluation(identity(run.settings, feed.pack(), Stage::eval)); });
+  if (feed.runtime().world().any(stored.has_value())) return stored.value_or(Result{});
+  const Evaluation evaluation = evaluate(run, model, feed);
+  journal.write([&] { evaluation.store(run.folder); });
+  return evaluation.result;
+}
+
+}  // namespace
+
+void check_request(const TrainRequest& request, int ranks) {
+  const Pack pack(request.pack);
+  check_run(request.settings, pack, ranks);
+  if ((request.only_pretrain || !request.pretrained.empty()) && request.settings[pretrain_epochs_key] == 0) {
+    throw InputError("--pretrained and --only-pretrain need pretrain.epochs above 0");
+  }
+  for (const auto& other : request.evaluations) {
+    check_run(other, pack, ranks);
+    if (identity(other, pack, Stage::train) != identity(request.settings, pack, Stage::train)) {
+      throw InputError("a file given to --evaluate may differ from the run's settings only in eval keys");
+    }
+  }
+}
+
+void train_run(const TrainRequest& request, const World& world) {
+  catch_stop_signals();
+  const Settings& settings = request.settings;
+  Runtime runtime(world, settings);
+  const Feed feed(runtime, Pack(request.pack), settings,
+                  request.only_pretrain ? Stage::pretrain : Stage::eval);
+  if (request.only_pretrain) {
+    pretrain(RunFolder(request.out), feed, runtime, settings, request.reruns);
+    return;
+  }
+
+  const auto model = make_model(settings, feed.shape(), runtime.device());
+  const auto objective = episodic_objective(*model, feed, settings);
+  Journal journal(world, RunFolder(request.out),
+                  start_stage(*model, *objective, feed, settings, Stage::train), settings, Stage::train,
+                  request.reruns);
+  RunRecord& record = journal.record();
+  if (record.step == 0 && settings[pretrain_epochs_key] > 0)
+    start_from_pretraining(*model, feed, runtime, request, record);
+  runtime.keep_precision(record.origin.precision);
+  train_stage(*objective, model->parameters(), runtime, settings, Stage::train, journal);
+
+  const TrainedRun run{journal.folder(), record, settings};
+  const auto best = run.load_model(runtime);
+  const Result result = evaluate_once(run, *best, feed, journal);
+  for (const auto& other : request.evaluations)
+    evaluate_once({run.folder, record, other}, *best, feed, journal);
+  journal.write([&] {
+    run.folder.write_result(result);
+    print_result(result);
+  });
+}
+
+}  // namespace kshot

@@ -1,0 +1,77 @@
+"""A tiny generated pack, and settings that train on it in a moment."""
+
+import json
+
+import numpy as np
+from PIL import Image
+from safetensors import safe_open
+
+NAMES = """ant bee cat dog eel fox gnu hen ibis jay koi lynx mole newt owl pig quail ram seal toad""".split()  # noqa: SIM905
+
+TINY = [
+    "backbone.name=conv4",
+    "episode.queries=3",
+    "train.steps=6",
+    "train.episodes_per_step=2",
+    "train.validate_every=3",
+    "train.validation_episodes=4",
+    "eval.episodes=20",
+    "eval.queries=3",
+    "auxiliary.images=16",
+    "auxiliary.group=4",
+    "threads=1",
+]
+
+
+def write_images(folder, names=NAMES, images=12, size=16, noise=60, seed=0):
+    """Each class is a coarse pattern under noise."""
+    random = np.random.default_rng(seed)
+    for name in names:
+        (folder / name).mkdir(parents=True)
+        pattern = np.kron(random.uniform(64, 192, (2, 2, 3)), np.ones((size // 2, size // 2, 1)))
+        for i in range(images):
+            pixels = (pattern + random.normal(0, noise, pattern.shape)).clip(0, 255).astype(np.uint8)
+            Image.fromarray(pixels).save(folder / name / f"{name}{i:02}.png")
+    return folder
+
+
+def write_glove(path, words=NAMES, size=8):
+    random = np.random.default_rng(1)
+    path.write_text("".join(f"{word} {' '.join(f'{x:.4f}' for x in random.normal(size=size))}\n" for word in words))
+    return path
+
+
+def make_pack(kshot, folder, *options, words=True, **images):
+    write_images(folder / "images", **images)
+    kshot("pack", "images", folder / "images", "--out", folder / "pack", "--splits", "8/6/6", *options)
+    if words:
+        glove = write_glove(folder / "glove.txt", images.get("names", NAMES))
+        kshot("pack", "words", folder / "pack", "--glove", glove)
+    return folder / "pack"
+
+
+def checkpoint(path):
+    """The tensors and the metadata."""
+    with safe_open(path, "np") as file:
+        return {name: file.get_tensor(name) for name in file.keys()}, file.metadata()  # noqa: SIM118
+
+
+def result_of(run):
+    return json.loads((run / "result.json").read_text())
+
+
+def metrics_of(run):
+    """Without the times, which differ from run to run."""
+    lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    return [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+
+
+def assert_same_run(one, other):
+    for name in ("last", "best"):
+        tensors, expected = checkpoint(one / f"{name}.safetensors")[0], checkpoint(other / f"{name}.safetensors")[0]
+        assert tensors.keys() == expected.keys()
+        for key, tensor in tensors.items():
+            assert tensor.tobytes() == expected[key].tobytes(), f"{name}: {key}"
+    assert metrics_of(one) == metrics_of(other)
+    for field in ("results", "validation", "best_step"):
+        assert result_of(one)[field] == result_of(other)[field]

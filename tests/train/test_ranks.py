@@ -1,0 +1,88 @@
+"""The rank count changes speed, not the experiment, and an error on one rank ends them all."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from toy_data import TINY, checkpoint, metrics_of, result_of
+
+# With these, a step subtracts the plain gradient from the weights.
+ONE_STEP = [
+    "train.steps=1",
+    "train.episodes_per_step=5",
+    "optimizer.name=sgd",
+    "optimizer.lr=0.01",
+    "optimizer.schedule=cosine",
+    "optimizer.clip=0",
+    "optimizer.weight_decay=0",
+    "precision=fp32",
+]
+
+
+def assert_close_checkpoints(one, other):
+    tensors, expected = checkpoint(one)[0], checkpoint(other)[0]
+    # After one step of SGD, the optimiser's state is the gradient.
+    assert np.linalg.norm(expected["optimizer.first_moments"]) > 0.1
+    for name, tensor in expected.items():
+        assert np.linalg.norm(tensors[name] - tensor) <= 1e-4 * np.linalg.norm(tensor) + 1e-9, name
+
+
+def test_one_step_agrees_on_1_2_and_3_ranks(kshot, toy_pack, tmp_path, device):
+    """Neither the 5 episodes nor the 4 auxiliary groups divide evenly among 3 ranks."""
+    runs = {ranks: tmp_path / str(ranks) for ranks in (1, 2, 3)}
+    for ranks, run in runs.items():
+        kshot("train", "cooperate", "--data", toy_pack, "--out", run, "--ranks", ranks, *TINY, *ONE_STEP, f"device={device}")
+    assert np.abs(checkpoint(runs[1] / "last.safetensors")[0]["classifier.bias"]).sum() > 0
+    for ranks in (2, 3):
+        assert_close_checkpoints(runs[ranks] / "last.safetensors", runs[1] / "last.safetensors")
+        assert metrics_of(runs[ranks])[0] == pytest.approx(metrics_of(runs[1])[0], rel=1e-4)
+        assert result_of(runs[ranks])["ranks"] == ranks
+        assert result_of(runs[ranks])["results"][0]["episodes_hash"] == result_of(runs[1])["results"][0]["episodes_hash"]
+
+    scores = [json.loads(kshot("eval", runs[1], "--json", "--ranks", ranks, "threads=1", "eval.episodes=300").stdout) for ranks in (1, 3)]
+    assert scores[0]["results"] == scores[1]["results"]
+
+
+def test_pretraining_agrees_on_1_and_3_ranks(kshot, toy_pack, tmp_path):
+    """One batch of all 96 images, in 2 groups, so one rank has nothing to do."""
+    one_step = [word.replace("optimizer.name", "pretrain.optimizer").replace("optimizer.", "pretrain.") for word in ONE_STEP]
+    for ranks in (1, 3):
+        kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path / str(ranks), "--ranks", ranks, "--only-pretrain",
+              *TINY, *one_step, "pretrain.epochs=1", "pretrain.batch=96", "pretrain.group=48")
+    assert_close_checkpoints(tmp_path / "3/last.safetensors", tmp_path / "1/last.safetensors")
+
+
+def test_an_error_on_the_root_is_one_message(kshot, toy_pack, tmp_path):
+    pack = shutil.copytree(toy_pack, tmp_path / "pack")
+    shard = pack / "images-00000.h5"
+    damaged = bytearray(shard.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    shard.write_bytes(damaged)
+    done = kshot("train", "protonet", "--data", pack, "--out", tmp_path / "run", "--ranks", 2, *TINY, code=2)
+    assert done.stderr.count("images-00000.h5") == 1
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_an_error_on_one_rank_ends_all(kshot, toy_pack, tmp_path, rank):
+    """A wrapper gives one rank a pack that doesn't exist."""
+    wrapper = tmp_path / "wrapper"
+    wrapper.write_text(
+        f'#!/bin/sh\npack="{toy_pack}"\n[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || pack=/no/such/pack\n'
+        f'exec "{kshot.path}" "$@" --data "$pack"\n'
+    )
+    wrapper.chmod(0o755)
+    mpirun = type(kshot)(kshot.path.with_name("mpirun"))
+    options = ["-n", 2, "--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1"]
+    done = mpirun(*options, wrapper, "train", "protonet", "--out", tmp_path / "run", *TINY, code=2)
+    assert done.stderr.count("kshot: ") == 1
+    assert "/no/such/pack" in done.stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_tasks_that_mpi_did_not_join_are_refused(kshot, toy_pack, tmp_path):
+    done = kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path / "run", *TINY,
+                 env={"SLURM_STEP_NUM_TASKS": "2", "OMPI_MCA_pml": "ob1"}, code=2)
+    assert "--mpi=pmix" in done.stderr
+    assert not (tmp_path / "run").exists()

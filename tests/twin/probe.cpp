@@ -1,0 +1,92 @@
+// Runs kshot's model for the Python tests. Each line of stdin is a JSON request, and gets one line on stdout.
+//   {"recipe", "overrides"}                      answers with the resolved settings
+//   ... with "input" and "output" safetensors    also runs one training pass and one inference pass
+
+#include <iostream>
+
+#include <ATen/ATen.h>
+#include <nlohmann/json.hpp>
+
+#include "kshot/core/files.hpp"
+#include "kshot/core/hash.hpp"
+#include "kshot/core/recipe.hpp"
+#include "kshot/eval/feed.hpp"
+#include "kshot/formats/safetensors.hpp"
+#include "kshot/model/head.hpp"
+#include "kshot/model/model.hpp"
+#include "kshot/model/weights_file.hpp"
+#include "kshot/ops/dropout.hpp"
+
+namespace kshot {
+namespace {
+
+void write_tensors(const fs::path& path, NamedTensors tensors) {
+  Safetensors contents;
+  for (auto& [name, tensor] : tensors) {
+    tensor = tensor.detach().cpu().contiguous();
+    contents.tensors[name] = {"F32", tensor.sizes().vec(),
+                              bytes_of(std::span(tensor.data_ptr<float>(), tensor.numel()))};
+  }
+  write_file(path, encode_safetensors(contents));
+}
+
+NamedTensors run_passes(const Settings& settings, const NamedTensors& given, const Runtime& runtime) {
+  const auto input = [&](const std::string& name) { return given.at("input." + name).to(runtime.device()); };
+  const Examples examples{
+      input("images"), {input("regions"), input("region_counts")}, {input("text"), input("text_counts")}};
+  const int64_t ways = settings[ways_key];
+  const Episodes episodes{input("labels").size(0),
+                          membership_of(way_labels(ways, settings[shots_key], runtime.device()), ways),
+                          input("words")};
+  const InputShape shape{
+      examples.images.size(1),          examples.images.size(2), ways,
+      input("classes").item<int64_t>(), episodes.words.size(2),  examples.regions.values.size(2),
+      examples.text.values.size(2)};
+  const auto model = make_model(settings, shape, runtime.device());
+  model->parameters().load(given, "the twin");
+
+  Pass pass{.kernels = runtime.kernels(), .groups = episodes.count};
+  NamedTensors outputs;
+  {
+    const at::NoGradGuard no_grad;
+    outputs["inference_logits"] =
+        model->solve(model->embed(examples, {.kernels = pass.kernels}), episodes, pass).logits;
+  }
+  pass.group_statistics = true;
+  pass.dropout_keys = input("dropout_keys");
+  const Outcome outcome = model->learn(examples, episodes, input("labels"), pass);
+  at::Tensor loss = outcome.loss;
+  if (settings[auxiliary_key]) {
+    loss = loss + cross_entropy(model->classify(input("auxiliary_images"), pass), input("auxiliary_labels"));
+  }
+  loss.backward();
+  outputs.insert({{"logits", outcome.logits}, {"loss", loss}});
+  for (const auto& [name, rate] : {std::pair{"head.relation", "head.dropout"},
+                                   {"words.transform", "words.dropout"},
+                                   {"words.gate", "words.dropout"}}) {
+    outputs[fmt::format("mask.{}", name)] =
+        keyed_dropout(at::ones({episodes.count, 1024}, runtime.device()),
+                      std::get<double>(settings.get(rate)), pass.dropout_keys, hash64(name));
+  }
+  for (const auto& [name, tensor] : model->parameters().named()) {
+    if (tensor.requires_grad()) outputs["gradient." + name] = tensor.grad();
+  }
+  return outputs;
+}
+
+void serve(const World& world) {
+  for (std::string line; std::getline(std::cin, line);) {
+    const auto request = nlohmann::json::parse(line);
+    const Settings settings = load_recipe(request.at("recipe"), request.at("overrides"));
+    if (request.contains("input")) {
+      write_tensors(request.at("output"),
+                    run_passes(settings, read_weights(request.at("input")), Runtime(world, settings)));
+    }
+    std::cout << to_json(settings) << '\n' << std::flush;
+  }
+}
+
+}  // namespace
+}  // namespace kshot
+
+int main() { kshot::World::run(kshot::serve); }
