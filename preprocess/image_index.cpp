@@ -5,21 +5,39 @@
 #include "image_files.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
+#include "source_forms.hpp"
 
 namespace kshot {
 namespace {
 
 std::string_view file_name_in(std::string_view name) { return name.substr(name.find_last_of("/\\") + 1); }
 
-/// Longest first: "a/b/c", "b/c", "c".
-std::vector<std::string> endings_of(std::string_view name) {
+std::string plain_path(std::string_view name) {
   std::string key = lower_case(has_image_extension(name) ? name.substr(0, name.rfind('.')) : name);
   std::ranges::replace(key, '\\', '/');
+  return key;
+}
+
+/// Longest first: "a/b/c", "b/c", "c".
+std::vector<std::string> endings_of(std::string_view name) {
+  const std::string key = plain_path(name);
   std::vector<std::string> endings{key};
   for (size_t slash = key.find('/'); slash != std::string::npos; slash = key.find('/', slash + 1)) {
     endings.push_back(key.substr(slash + 1));
   }
   return endings;
+}
+
+/// Whether paths that end alike can be one image: cat/1 is not dog/1, and train/cat/1 is not test/cat/1.
+bool can_be_same(std::string_view one, std::string_view other) {
+  const auto first = pieces_of(one, "/");
+  const auto second = pieces_of(other, "/");
+  const auto [left, right] = std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend());
+  if (left == first.rend() || right == second.rend() || *left == "." || *right == ".") return true;
+  const auto is_other_split = [](const std::string& a, const std::string& b) {
+    return !a.empty() && !b.empty() && a != b;
+  };
+  return left - first.rbegin() >= 2 && !is_other_split(split_named(*left), split_named(*right));
 }
 
 }  // namespace
@@ -31,16 +49,18 @@ ImageIndex::ImageIndex(std::vector<std::string> ids) : ids_(std::move(ids)) {
 }
 
 std::vector<int64_t> ImageIndex::find(std::string_view name) const {
-  for (const auto& ending : endings_of(name)) {
+  const std::vector<std::string> endings = endings_of(name);
+  for (const auto& ending : endings) {
     const auto found = by_ending_.find(ending);
     if (found == by_ending_.end()) continue;
     std::vector<int64_t> fits = found->second;
+    std::erase_if(fits, [&](int64_t i) { return !can_be_same(plain_path(ids_[i]), endings[0]); });
     const auto prefer = [&](const auto& is_better) {
       if (std::ranges::any_of(fits, is_better)) std::erase_if(fits, std::not_fn(is_better));
     };
     prefer([&](int64_t i) { return ids_[i] == name; });
     prefer([&](int64_t i) { return file_name_in(ids_[i]) == file_name_in(name); });
-    return fits;
+    if (!fits.empty()) return fits;
   }
   return {};
 }

@@ -45,11 +45,41 @@ ImageIndex index_of(const std::vector<SourceImage>& images) {
   return ImageIndex(std::move(ids));
 }
 
-/// A name without a folder is looked for in its split's and its class's folder first.
-std::string fullest_name(const ListedImage& image) {
-  if (image.name.find_first_of("/\\") != std::string::npos) return image.name;
-  return fmt::format("{}/{}/{}", image.split, image.class_id, image.name);
-}
+/// A name without a folder is looked for in its split's and its class's folder, and then in any folder that
+/// is not another class's.
+class ListedImageFinder {
+ public:
+  ListedImageFinder(const std::vector<ListedImage>& listed, const std::vector<SourceImage>& images)
+      : index_(index_of(images)), ordinals_(images) {
+    for (const auto& image : listed) classes_.insert(image.class_id);
+  }
+
+  /// Throws an InputError unless exactly one image fits.
+  int64_t find(const ListedImage& image) const {
+    if (image.name.empty() || image.class_id.empty()) throw InputError("the image or its class is missing");
+    const bool is_bare = image.name.find_first_of("/\\") == std::string::npos;
+    std::vector<int64_t> fits = is_bare ? find_bare(image) : index_.find(image.name);
+    if (fits.size() == 1) return fits[0];
+    if (fits.empty())
+      throw InputError("there is no image '{}' of the class '{}'", image.name, image.class_id);
+    throw InputError("{}", index_.explain(image.name));
+  }
+
+ private:
+  std::vector<int64_t> find_bare(const ListedImage& image) const {
+    for (const auto& folder : {image.split + '/' + image.class_id, image.class_id, image.split}) {
+      if (auto fits = index_.find(folder + '/' + image.name); !fits.empty()) return fits;
+    }
+    std::vector<int64_t> fits = index_.find(image.name);
+    std::erase_if(
+        fits, [&](int64_t i) { return classes_.contains(fs::path(index_.id(i)).parent_path().filename()); });
+    return fits.empty() ? ordinals_.find(image) : fits;
+  }
+
+  ImageIndex index_;
+  OrdinalNames ordinals_;
+  std::set<std::string> classes_;
+};
 
 }  // namespace
 
@@ -68,21 +98,17 @@ std::optional<std::vector<ListedImage>> read_image_table(const fs::path& path, c
 
 void add_listed_images(const std::vector<ListedImage>& listed, std::vector<SourceImage> available,
                        Dataset& dataset) {
-  const ImageIndex index = index_of(available);
-  const OrdinalNames ordinals(available);
+  const ListedImageFinder finder(listed, available);
   std::vector<const ListedImage*> taken_by(available.size());
   std::vector<std::string> problems;
   for (const auto& image : listed) {
-    std::vector<int64_t> fits = index.find(fullest_name(image));
-    if (fits.empty()) fits = ordinals.find(image);
-    if (image.name.empty() || image.class_id.empty()) {
-      problems.push_back(fmt::format("{}: the image or its class is missing", image.place));
-    } else if (fits.size() != 1) {
-      problems.push_back(fmt::format("{}: {}", image.place, index.explain(image.name)));
-    } else if (const ListedImage* earlier = std::exchange(taken_by[fits[0]], &image)) {
-      problems.push_back(fmt::format("{}: '{}' is also in {}", image.place, image.name, earlier->place));
-    } else {
-      dataset.add(image.class_id, image.split, std::move(available[fits[0]]));
+    try {
+      const int64_t position = finder.find(image);
+      if (const ListedImage* earlier = std::exchange(taken_by[position], &image))
+        throw InputError("'{}' is also in {}", image.name, earlier->place);
+      dataset.add(image.class_id, image.split, std::move(available[position]));
+    } catch (const InputError& error) {
+      problems.push_back(fmt::format("{}: {}", image.place, error.what()));
     }
   }
   refuse_problems("the lists don't fit the images", problems, "correct these lines, or add the images");

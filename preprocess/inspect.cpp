@@ -62,6 +62,20 @@ std::string describe_words(const nlohmann::json& details) {
   return text;
 }
 
+std::string describe_text(const Pack& pack) {
+  const nlohmann::json& details = pack.part_details("text");
+  std::string text = fmt::format(
+      "text: {} captions for {} of the {} images; {} different words, {} dimensions from {}\n"
+      "  {} captions name their image's class\n",
+      details.value("captions", 0), details.value("images_with_text", 0), pack.image_count(),
+      details.value("vocabulary", 0), details.value("dimensions", 0), details.value("source", ""),
+      details.value("captions_naming_their_class", 0));
+  if (!details.value("class_level", false)) return text;
+  return text + fmt::format(
+                    "  it is class-level, so queries never see it: {} classes have one text for all images\n",
+                    details.value("classes_with_one_text", 0));
+}
+
 }  // namespace
 
 nlohmann::json pack_summary(const Pack& pack) {
@@ -77,6 +91,7 @@ nlohmann::json pack_summary(const Pack& pack) {
 std::string describe_part(const Pack& pack, std::string_view part) {
   if (part == "images") return describe_images(pack);
   if (part == "words") return describe_words(pack.part_details(part));
+  if (part == "text") return describe_text(pack);
   return fmt::format("{}: {}\n", part, pack.part_details(part).dump());
 }
 

@@ -8,6 +8,7 @@
 #include "kshot/formats/text.hpp"
 #include "kshot/formats/word_vectors.hpp"
 #include "kshot/store/pack_update.hpp"
+#include "vector_probes.hpp"
 
 namespace kshot {
 namespace {
@@ -79,30 +80,41 @@ void append_random(const std::string& id, int64_t dimensions, std::vector<float>
   for (int64_t i = 0; i < dimensions; ++i) values.push_back(static_cast<float>(random.uniform(-1, 1)));
 }
 
-}  // namespace
-
-ClassVectors class_vectors(const std::vector<PackClass>& classes, const fs::path& glove) {
-  const WordVectors file = read_word_vectors(glove, spellings_in(classes));
-  ClassVectors result{{std::ssize(classes), file.dimensions, {}}, {}};
+struct ClassVectors {
+  FloatTable table;
+  /// By id: how a vector was made, if not from the whole of the class's first name.
+  std::map<std::string, std::string> fallbacks;
+  /// The names without a known word.
   std::vector<std::string> unknown;
+};
+
+/// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
+ClassVectors class_vectors(const std::vector<PackClass>& classes, const WordVectors& file) {
+  ClassVectors result{.table = {std::ssize(classes), file.dimensions, {}}};
   for (const auto& entry : classes) {
     const ChosenWords chosen = choose_words(entry.name, file);
-    result.fallbacks.push_back(chosen.fallback);
+    if (!chosen.fallback.empty()) result.fallbacks[entry.id] = chosen.fallback;
     if (chosen.words.empty()) {
-      unknown.push_back(entry.name);
+      result.unknown.push_back(entry.name);
       append_random(entry.id, file.dimensions, result.table.values);
     } else {
       append_mean(chosen.words, file, result.table.values);
     }
   }
-  if (unknown.size() * 5 > classes.size()) {
-    throw InputError(
-        "{} knows no word of {} of the {} class names: {}; name the classes in words, with --names "
-        "and a file of lines such as 'n01532829 house finch, linnet'",
-        glove.string(), unknown.size(), classes.size(), first_few(unknown, 5));
-  }
   return result;
 }
+
+void write_class_vectors(const fs::path& path, const std::vector<PackClass>& classes,
+                         const FloatTable& table) {
+  std::vector<std::string> ids;
+  for (const auto& entry : classes) ids.push_back(entry.id);
+  Hdf5Writer writer(path);
+  writer.write("vectors", table.values, {table.rows, table.columns});
+  writer.write_strings("classes", ids);
+  writer.close();
+}
+
+}  // namespace
 
 void pack_words(const PackWordsOptions& options) {
   Pack(options.pack).require_part("images");
@@ -110,21 +122,28 @@ void pack_words(const PackWordsOptions& options) {
   NewPart part{
       .name = "words", .files = {update.staging() / "words.h5"}, .classes = Pack(options.pack).classes()};
   if (!options.names.empty()) rename_classes(part.classes, options.names);
-  const auto [table, fallbacks] = class_vectors(part.classes, options.glove);
-  part.details = {{"dimensions", table.columns},
-                  {"source", options.glove.filename().string()},
-                  {"fallbacks", nlohmann::json::object()}};
-  std::vector<std::string> ids;
-  for (size_t label = 0; label < fallbacks.size(); ++label) {
-    const std::string& id = ids.emplace_back(part.classes[label].id);
-    if (!fallbacks[label].empty()) part.details["fallbacks"][id] = fallbacks[label];
+  const WordVectors file = read_word_vectors(options.glove, spellings_in(part.classes));
+  const auto [table, fallbacks, unknown] = class_vectors(part.classes, file);
+  if (unknown.size() * 5 > part.classes.size()) {
+    throw InputError(
+        "{} knows no word of {} of the {} class names: {}; name the classes in words, with --names "
+        "and a file of lines such as 'n01532829 house finch, linnet'",
+        options.glove.string(), unknown.size(), part.classes.size(), first_few(unknown, 5));
   }
-  Hdf5Writer writer(part.files[0]);
-  writer.write("vectors", table.values, {table.rows, table.columns});
-  writer.write_strings("classes", ids);
-  writer.close();
+  write_class_vectors(part.files[0], part.classes, table);
   part.hash = digest(bytes_of(std::span(table.values)));
+  part.details = describe_vectors(file, options.glove);
+  part.details["fallbacks"] = fallbacks;
   update.commit(part, options.replace);
+}
+
+FloatTable prepare_class_vectors(const std::vector<std::string>& names, const fs::path& glove,
+                                 const nlohmann::json& details) {
+  std::vector<PackClass> classes;
+  for (const auto& name : names) classes.push_back({name, name});
+  ClassVectors vectors = class_vectors(classes, read_vectors_like(details, glove, spellings_in(classes)));
+  for (const auto& [id, how] : vectors.fallbacks) notify(fmt::format("{}: {}", id, how));
+  return std::move(vectors.table);
 }
 
 }  // namespace kshot

@@ -14,6 +14,7 @@ class ImageIndex {
  public:
   explicit ImageIndex(std::vector<std::string> ids);
 
+  const std::string& id(int64_t position) const { return ids_[position]; }
   /// The positions of the ids that fit best. More than one means that the name is ambiguous.
   std::vector<int64_t> find(std::string_view name) const;
   /// Why find() doesn't give exactly one.

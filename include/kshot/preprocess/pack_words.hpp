@@ -4,19 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "kshot/store/pack.hpp"
 
 namespace kshot {
-
-struct ClassVectors {
-  FloatTable table;
-  /// For each class, how its vector was made if not from the whole of its first name; otherwise empty.
-  std::vector<std::string> fallbacks;
-};
-
-/// The COOPERATE paper's vector for each class, from its id and name. Throws an InputError if over a fifth of
-/// them have no known word.
-ClassVectors class_vectors(const std::vector<PackClass>& classes, const std::filesystem::path& glove);
 
 struct PackWordsOptions {
   std::filesystem::path pack;
@@ -27,5 +19,10 @@ struct PackWordsOptions {
 };
 
 void pack_words(const PackWordsOptions& options);
+
+/// A row for each of these class names, made as those of the part that `details` describes were. Says which
+/// needed a fallback, and throws an InputError if `glove` has other vectors than that part was made from.
+FloatTable prepare_class_vectors(const std::vector<std::string>& names, const std::filesystem::path& glove,
+                                 const nlohmann::json& details);
 
 }  // namespace kshot

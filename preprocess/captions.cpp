@@ -1,0 +1,86 @@
+#include <nlohmann/json.hpp>
+
+#include "image_files.hpp"
+#include "kshot/formats/csv.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+#include "text_sources.hpp"
+
+namespace kshot {
+namespace {
+
+const ColumnNames caption_images{"image",    "filename", "file_name", "image_name",
+                                 "image_id", "file",     "path",      "id"};
+const ColumnNames caption_classes{"class", "label", "class_name"};
+const ColumnNames caption_texts{"text", "caption", "captions", "description", "comment", "sentence"};
+
+Captions captions_in_tree(const fs::path& folder) {
+  Captions found;
+  const FileTree tree(folder);
+  for (const auto& file : tree.others) {
+    if (!lower_case(file).ends_with(".txt")) continue;
+    for (auto& line : read_lines(folder / file))
+      found.captions.push_back({file.substr(0, file.rfind('.')), std::move(line.text), file});
+  }
+  return found;
+}
+
+Captions captions_in_table(const fs::path& path) {
+  auto rows = read_columns(path, {caption_images, caption_texts});
+  Captions found{.of_classes = !rows};
+  if (!rows) rows = read_columns(path, {caption_classes, caption_texts});
+  if (!rows)
+    throw InputError("{} has no headings; start it with 'image,text' or 'class,text'", path.string());
+  for (auto& row : *rows)
+    found.captions.push_back({row.cells[0], std::move(row.cells[1]), fmt::format("line {}", row.line)});
+  return found;
+}
+
+const nlohmann::json& caption_field(const nlohmann::json& object, const ColumnNames& names) {
+  for (const auto name : names) {
+    for (auto field = object.begin(); object.is_object() && field != object.end(); ++field) {
+      if (lower_case(field.key()) == name) return *field;
+    }
+  }
+  throw InputError("it is not a JSON object with \"{}\"", names[0]);
+}
+
+void add_json_captions(const TextLine& line, Captions& found) {
+  const auto object = nlohmann::json::parse(line.text, nullptr, false);
+  const nlohmann::json& image = caption_field(object, caption_images);
+  // Going through a single value gives that value.
+  for (const auto& text : caption_field(object, caption_texts)) {
+    if (!text.is_string()) throw InputError("its text is not a string or a list of strings");
+    found.captions.push_back({image.is_string() ? image.get<std::string>() : image.dump(),
+                              text.get<std::string>(), fmt::format("line {}", line.number)});
+  }
+}
+
+Captions captions_in_json_lines(const fs::path& path) {
+  Captions found;
+  std::vector<std::string> problems;
+  for (const auto& line : read_lines(path)) {
+    try {
+      add_json_captions(line, found);
+    } catch (const InputError& error) {
+      problems.push_back(fmt::format("line {}: {}", line.number, error.what()));
+    }
+  }
+  refuse_problems("cannot read " + path.string(), problems,
+                  R"(each line should be like {"image": "cat/1.jpg", "text": "a grey cat"})");
+  return found;
+}
+
+}  // namespace
+
+Captions read_captions(const fs::path& path) {
+  const bool is_json = lower_case(path.extension().string()).find("json") != std::string::npos;
+  const auto read = fs::is_directory(path) ? captions_in_tree
+                    : is_json              ? captions_in_json_lines
+                                           : captions_in_table;
+  Captions found = read(path);
+  if (found.captions.empty()) throw InputError("{} has no captions", path.string());
+  return found;
+}
+
+}  // namespace kshot

@@ -1,0 +1,95 @@
+#include "tokens.hpp"
+
+#include <cctype>
+#include <unordered_map>
+
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+/// How many bytes of punctuation or white space the text starts with. Word processors bring U+2000 to U+207F,
+/// and CUB's captions have U+FFFD for spaces.
+size_t gap_at(std::string_view text) {
+  if (text.starts_with("\xe2\x80") || text.starts_with("\xe2\x81") || text.starts_with("\ufffd")) return 3;
+  if (text.starts_with("\u00a0")) return 2;
+  const auto byte = static_cast<unsigned char>(text[0]);
+  return byte >= 0x80 || byte == '-' || std::isalnum(byte) != 0 ? 0 : 1;
+}
+
+class Tokenizer {
+ public:
+  explicit Tokenizer(const WordVectors& file) : file_(file) {
+    result_.texts = {{1, file.dimensions, std::vector<float>(file.dimensions)}, {""}, {}, {0}};
+  }
+
+  void add_image(const std::vector<std::string_view>& captions) {
+    for (const auto caption : captions) {
+      for (const auto& word : words_in(caption)) {
+        if (add_word(word)) continue;
+        for (const auto part : pieces_of(word, "-")) {
+          if (!add_word(part)) ++result_.unknown[std::string(part)];
+        }
+      }
+    }
+    result_.texts.starts.push_back(std::ssize(result_.texts.tokens));
+  }
+
+  TokenizedCaptions finish() { return std::move(result_); }
+
+ private:
+  bool add_word(std::string_view word) {
+    const auto found = file_.vectors.find(word);
+    if (found == file_.vectors.end()) return false;
+    ImageTexts& texts = result_.texts;
+    const auto [row, is_new] = rows_.emplace(found->first, texts.vectors.rows);
+    if (is_new) {
+      texts.words.push_back(found->first);
+      texts.vectors.values.insert(texts.vectors.values.end(), found->second.begin(), found->second.end());
+      ++texts.vectors.rows;
+    }
+    texts.tokens.push_back(row->second);
+    return true;
+  }
+
+  const WordVectors& file_;
+  std::unordered_map<std::string_view, int32_t> rows_;
+  TokenizedCaptions result_;
+};
+
+}  // namespace
+
+std::vector<std::string> words_in(std::string_view text) {
+  std::string spaced;
+  for (size_t i = 0; i < text.size();) {
+    const size_t gap = gap_at(text.substr(i));
+    spaced += gap == 0 ? text[i] : ' ';
+    i += std::max<size_t>(gap, 1);
+  }
+  std::vector<std::string> words;
+  for (const auto piece : pieces_of(spaced)) {
+    const size_t first = piece.find_first_not_of('-');
+    if (first < piece.size())
+      words.push_back(lower_case(piece.substr(first, piece.find_last_not_of('-') + 1 - first)));
+  }
+  return words;
+}
+
+std::set<std::string> vocabulary_of(const CaptionsByImage& captions) {
+  std::set<std::string> vocabulary;
+  for (const auto caption : captions | std::views::join) {
+    for (const auto& word : words_in(caption)) {
+      if (!vocabulary.insert(word).second) continue;
+      for (const auto part : pieces_of(word, "-")) vocabulary.emplace(part);
+    }
+  }
+  return vocabulary;
+}
+
+TokenizedCaptions tokenize(const CaptionsByImage& captions, const WordVectors& file) {
+  Tokenizer tokenizer(file);
+  for (const auto& own : captions) tokenizer.add_image(own);
+  return tokenizer.finish();
+}
+
+}  // namespace kshot

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kshot/formats/word_vectors.hpp"
+#include "kshot/store/pack_text.hpp"
+
+namespace kshot {
+
+/// Each image's captions.
+using CaptionsByImage = std::vector<std::vector<std::string_view>>;
+
+/// In lower case and without punctuation, except for hyphens within a word.
+std::vector<std::string> words_in(std::string_view text);
+
+/// Every word that tokenize() may look for.
+std::set<std::string> vocabulary_of(const CaptionsByImage& captions);
+
+struct TokenizedCaptions {
+  ImageTexts texts;
+  /// How often each word without a vector was left out.
+  std::map<std::string, int64_t> unknown;
+};
+
+/// A word that is unknown as a whole is split at its hyphens.
+TokenizedCaptions tokenize(const CaptionsByImage& captions, const WordVectors& file);
+
+}  // namespace kshot
