@@ -1,5 +1,8 @@
 """The embeddings. `films` maps a convolution's name, such as "block2.conv3", to its (γ, β)."""
 
+from typing import Any, Self
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -20,7 +23,11 @@ class Norm(nn.BatchNorm2d):
             first = maps[: self.support]
             mean, variance = first.mean((0, 2, 3), True), first.var((0, 2, 3), correction=0, keepdim=True)
             return (maps - mean) / (variance + self.eps).sqrt() * weight[:, None, None] + bias[:, None, None]
-        return F.batch_norm(maps, self.running_mean, self.running_var, weight, bias, self.training)
+        running: list[Any] = [self.running_mean, self.running_var]
+        if not self.training and torch.is_grad_enabled():
+            # A later training pass changes them in place, before this one's backward pass reads them.
+            running = [one.clone() for one in running]
+        return F.batch_norm(maps, running[0], running[1], weight, bias, self.training)
 
 
 class ConvBlock(nn.Module):
@@ -63,7 +70,7 @@ WIDTHS = {
 
 
 class Backbone(nn.Module):
-    def __init__(self, name: str, size: int, pooled_stages: int = 4) -> None:
+    def __init__(self, name: str, size: int, pooled_stages: int = 4, frozen_stages: int = 0) -> None:
         super().__init__()
         kind = ConvBlock if name == "conv4" else ResidualBlock
         widths = WIDTHS[name]
@@ -75,10 +82,19 @@ class Backbone(nn.Module):
         self.averages = name != "conv4"
         self.side = 1 if self.averages else size >> pooled_stages
         self.features = self.side**2 * widths[-1]
+        self.frozen = [block.requires_grad_(False) for block in list(self.blocks.values())[:frozen_stages]]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for block in self.frozen:
+            block.eval()
+        return self
 
     def forward(self, maps: Tensor, films: Films | None = None) -> Tensor:
         """Images [N, 3, H, W] to features [N, D]."""
         for name, block in self.blocks.items():
-            own = {site: films[f"{name}.{site}"] for site in block.sites if films and f"{name}.{site}" in films}
+            own = {
+                site: films[f"{name}.{site}"] for site in block.sites if films and f"{name}.{site}" in films
+            }
             maps = block(maps, own)
         return maps.mean((2, 3)) if self.averages else maps.permute(0, 2, 3, 1).flatten(1)

@@ -44,7 +44,12 @@ class Network(nn.Module):
     def __init__(self, settings: Mapping[str, Any], sizes: Sizes) -> None:
         super().__init__()
         self.settings = settings
-        self.backbone = Backbone(settings["backbone.name"], sizes.image, settings["backbone.pooled_stages"])
+        self.backbone = Backbone(
+            settings["backbone.name"],
+            sizes.image,
+            settings["backbone.pooled_stages"],
+            settings["backbone.frozen_stages"],
+        )
         if settings["auxiliary.enabled"]:
             self.classifier = nn.Linear(self.backbone.features, sizes.training_classes)
 
@@ -57,7 +62,9 @@ class MetricModel(Network):
         super().__init__(settings, sizes)
         features = self.backbone.features
         self.metric = settings["head.metric"]
-        self.head: Any = ConvRelation(64, self.backbone.side) if self.metric == "relation-conv" else nn.Module()
+        self.head: Any = (
+            ConvRelation(64, self.backbone.side) if self.metric == "relation-conv" else nn.Module()
+        )
         alpha = torch.tensor(settings["head.alpha"] if settings["head.scaling"] else 1.0)
         self.head.alpha = nn.Parameter(alpha, requires_grad=settings["head.learn_alpha"])
         if self.metric == "relation":
@@ -67,7 +74,11 @@ class MetricModel(Network):
             self.conditioning = Conditioning(self.backbone, settings["conditioning.sites"])
         if settings["words.enabled"]:
             self.words = Words(
-                settings["words.gate_input"], sizes.word, features, settings["words.hidden"], settings["words.dropout"]
+                settings["words.gate_input"],
+                sizes.word,
+                features,
+                settings["words.hidden"],
+                settings["words.dropout"],
             )
         weights = {channel: settings[f"context.{channel}"] for channel in ("objects", "semantics", "text")}
         if any(weights.values()):
@@ -134,7 +145,9 @@ class Maml(Network):
         self.head = nn.ModuleDict({"output": nn.Linear(self.backbone.features, settings["episode.ways"])})
 
     def logits(self, weights: dict[str, Tensor], images: Tensor) -> Tensor:
-        own = {name.removeprefix("backbone."): value for name, value in weights.items() if "backbone." in name}
+        own = {
+            name.removeprefix("backbone."): value for name, value in weights.items() if "backbone." in name
+        }
         features = torch.func.functional_call(self.backbone, own, (images,))
         return F.linear(features, weights["head.output.weight"], weights["head.output.bias"])
 
@@ -147,7 +160,9 @@ class Maml(Network):
         weights: dict[str, Tensor] = dict(self.named_parameters())
         for _ in range(self.settings["maml.steps" if self.training else "maml.test_steps"]):
             loss = F.cross_entropy(self.logits(weights, episode.images[:support]), labels)
-            gradients = torch.autograd.grad(loss, list(weights.values()), create_graph=self.settings["maml.second_order"])
+            gradients = torch.autograd.grad(
+                loss, list(weights.values()), create_graph=self.settings["maml.second_order"]
+            )
             weights = {
                 name: value - self.settings["maml.lr"] * gradient
                 for (name, value), gradient in zip(weights.items(), gradients, strict=True)
