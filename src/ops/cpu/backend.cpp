@@ -3,22 +3,52 @@
 #include <ATen/ATen.h>
 
 #include "../library_convolution.hpp"
+#include "first_layer.hpp"
 #include "norm_band.hpp"
+#include "winograd.hpp"
 #include "workers.hpp"
 
 namespace kshot {
 namespace {
 
-void run_stored_pass(NormPass pass, const NormJob& job, const float* convolved, float* gradient) {
-  share_tasks(job.bands(), [&](int, int64_t index) {
+/// Where a pass finds the convolution's output: in a tensor, or from a first layer on demand.
+struct Convolved {
+  const float* stored = nullptr;
+  float* stored_gradient = nullptr;
+  const FirstLayer* first_layer = nullptr;
+};
+
+void run_pass(NormPass pass, const NormJob& job, const Convolved& source) {
+  // Only some images give statistics, and the workers share those evenly.
+  const int group_tasks =
+      pass == NormPass::moments ? job.statistics_images * job.image_bands() : job.group_bands();
+  share_tasks(job.groups * group_tasks, [&](int worker, int64_t task) {
+    const int index = task / group_tasks * job.group_bands() + task % group_tasks;
     const Band band = band_at(job, index);
-    if (pass == NormPass::moments && !band.gives_statistics) return;
-    run_norm_band(pass, job, index, convolved + band.start, gradient ? gradient + band.start : nullptr);
+    if (source.first_layer == nullptr) {
+      float* gradient = source.stored_gradient ? source.stored_gradient + band.start : nullptr;
+      return run_norm_band(pass, job, index, source.stored + band.start, gradient);
+    }
+    float* convolved = source.first_layer->convolve(worker, band);
+    run_norm_band(pass, job, index, convolved, convolved);
+    if (pass == NormPass::input_gradient) source.first_layer->add_weight_gradient(worker, band);
   });
 }
 
 void fill_table(const NormJob& job, void (*fill)(const NormJob&, int)) {
   share_tasks(job.table_row_size(), [&](int, int64_t cell) { fill(job, cell); });
+}
+
+void normalise(const NormJob& job, const Convolved& source) {
+  run_pass(NormPass::moments, job, source);
+  fill_table(job, fill_forward_table);
+  run_pass(NormPass::output, job, source);
+}
+
+void normalise_backward(const NormJob& job, const Convolved& source) {
+  run_pass(NormPass::gradient_sums, job, source);
+  fill_table(job, fill_backward_table);
+  run_pass(NormPass::input_gradient, job, source);
 }
 
 class CpuBackend : public Backend {
@@ -31,21 +61,27 @@ class CpuBackend : public Backend {
   }
 
   at::Tensor forward(const Convolution& convolution, NormJob job) const override {
-    at::Tensor convolved = library_convolve(convolution);
-    if (job.statistics_images > 0)
-      run_stored_pass(NormPass::moments, job, convolved.data_ptr<float>(), nullptr);
-    fill_table(job, fill_forward_table);
-    run_stored_pass(NormPass::output, job, convolved.data_ptr<float>(), nullptr);
+    if (FirstLayer::suits(convolution)) {
+      const FirstLayer first_layer(convolution, job);
+      normalise(job, {.first_layer = &first_layer});
+      return {};
+    }
+    at::Tensor convolved = (suits_winograd(convolution) ? winograd_convolve : library_convolve)(convolution);
+    normalise(job, {convolved.data_ptr<float>()});
     return convolved;
   }
 
   ConvolutionGradients backward(const Convolution& convolution, const at::Tensor& convolved,
                                 NormJob job) const override {
+    if (!convolved.defined()) {
+      const FirstLayer first_layer(convolution, job);
+      normalise_backward(job, {.first_layer = &first_layer});
+      return {.weight = first_layer.weight_gradient()};
+    }
     const at::Tensor gradient = at::empty_like(convolved);
-    run_stored_pass(NormPass::gradient_sums, job, convolved.data_ptr<float>(), nullptr);
-    fill_table(job, fill_backward_table);
-    run_stored_pass(NormPass::input_gradient, job, convolved.data_ptr<float>(), gradient.data_ptr<float>());
-    return library_convolution_gradients(convolution, gradient);
+    normalise_backward(job, {convolved.data_ptr<float>(), gradient.data_ptr<float>()});
+    return (suits_winograd(convolution) ? winograd_gradients : library_convolution_gradients)(convolution,
+                                                                                              gradient);
   }
 
   void prepare_images(const PixelJob& shared_job) const override {

@@ -13,4 +13,4 @@ HWY_INLINE Lanes multiply_add(Lanes a, Lanes b, Lanes c) { return hn::MulAdd(a, 
 HWY_INLINE Lanes choose(hn::Mask<LaneTag> mask, Lanes yes, Lanes no) { return hn::IfThenElse(mask, yes, no); }
 
 #define KSHOT_INLINE HWY_INLINE
-#define KSHOT_UNROLL _Pragma("GCC unroll 8")
+#define KSHOT_UNROLL _Pragma("GCC unroll 16")

@@ -1,0 +1,83 @@
+#include "first_layer.hpp"
+
+#include <cstring>
+
+#include <ATen/ATen.h>
+
+#include "matrix_product.hpp"
+#include "transpose.hpp"
+#include "workers.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr int colours = 3;
+
+float* part_of(const at::Tensor& tensor, int64_t index) {
+  return tensor.data_ptr<float>() + index * tensor.stride(0);
+}
+
+}  // namespace
+
+bool FirstLayer::suits(const Convolution& convolution) {
+  return convolution.weight.size(1) == colours && convolution.weight.size(2) <= 3 &&
+         convolution.weight.size(2) % 2 == 1 && convolution.stride == 1 && !convolution.images_need_gradient;
+}
+
+FirstLayer::FirstLayer(const Convolution& convolution, const NormJob& job)
+    : kernel_(convolution.weight.size(2)),
+      depth_(kernel_ * kernel_ * colours),
+      width_(job.width),
+      outputs_(job.channels) {
+  const int margin = kernel_ / 2;
+  const int workers = worker_count(job.bands());
+  padded_ = at::constant_pad_nd(convolution.images, {0, 0, margin, margin, margin, margin}).contiguous();
+  weight_ = convolution.weight.permute({2, 3, 1, 0}).contiguous();
+  patches_ = at::empty({workers, job.band_rows * width_, whole_lines(depth_)}, at::kFloat);
+  transposed_ = at::empty({workers, whole_lines(depth_), whole_lines(job.band_rows * width_)}, at::kFloat);
+  convolved_ = at::empty({workers, job.band_rows * width_, outputs_}, at::kFloat);
+  weight_gradients_ = at::zeros({workers, depth_, outputs_}, at::kFloat);
+}
+
+template <int Kernel>
+void FirstLayer::gather_patches(const Band& band, float* patches) const {
+  const int64_t row_step = padded_.size(2) * colours;
+  const float* row = part_of(padded_, band.image) + band.first_row * row_step;
+  const int width = width_;
+  for (int y = 0; y < band.rows; ++y, row += row_step) {
+    for (int x = 0; x < width; ++x, patches += whole_lines(Kernel * Kernel * colours)) {
+#pragma GCC unroll 3
+      for (int line = 0; line < Kernel; ++line) {
+        std::memcpy(patches + line * Kernel * colours, row + line * row_step + x * colours,
+                    sizeof(float) * Kernel * colours);
+      }
+    }
+  }
+}
+
+float* FirstLayer::convolve(int worker, const Band& band) const {
+  float* patches = part_of(patches_, worker);
+  float* convolved = part_of(convolved_, worker);
+  kernel_ == 1 ? gather_patches<1>(band, patches) : gather_patches<3>(band, patches);
+  multiply_matrices({band.rows * width_, outputs_, depth_}, {patches, whole_lines(depth_)},
+                    {weight_.data_ptr<float>(), outputs_}, {convolved, outputs_});
+  return convolved;
+}
+
+void FirstLayer::add_weight_gradient(int worker, const Band& band) const {
+  const int pixels = band.rows * width_;
+  float* transposed = part_of(transposed_, worker);
+  transpose_matrix(part_of(patches_, worker), whole_lines(depth_), pixels, whole_lines(depth_), transposed);
+  multiply_matrices({depth_, outputs_, pixels}, {transposed, whole_lines(pixels)},
+                    {part_of(convolved_, worker), outputs_}, {part_of(weight_gradients_, worker), outputs_},
+                    true);
+}
+
+at::Tensor FirstLayer::weight_gradient() const {
+  return weight_gradients_.sum(0)
+      .view({kernel_, kernel_, colours, outputs_})
+      .permute({3, 2, 0, 1})
+      .contiguous(at::MemoryFormat::ChannelsLast);
+}
+
+}  // namespace kshot

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "../backend.hpp"
+
+namespace kshot {
+
+/// A convolution of RGB images. Its output is large but cheap, so it is never stored: each pass computes one
+/// band of it at a time, in cache.
+class FirstLayer {
+ public:
+  static bool suits(const Convolution& convolution);
+
+  FirstLayer(const Convolution& convolution, const NormJob& job);
+
+  /// The band's part of the convolution's output, in the worker's scratch memory.
+  float* convolve(int worker, const Band& band) const;
+  /// Adds to the weight's gradient, once the last result of `convolve` has been overwritten with its own
+  /// gradient.
+  void add_weight_gradient(int worker, const Band& band) const;
+  at::Tensor weight_gradient() const;
+
+ private:
+  template <int Kernel>
+  void gather_patches(const Band& band, float* patches) const;
+
+  int kernel_, depth_, width_, outputs_;
+  at::Tensor padded_;
+  /// [depth, outputs], where depth is kernel · kernel · 3.
+  at::Tensor weight_;
+  /// One for each worker: [pixels, depth], its transpose, [pixels, outputs] and [depth, outputs].
+  at::Tensor patches_, transposed_, convolved_, weight_gradients_;
+};
+
+}  // namespace kshot
