@@ -1,0 +1,175 @@
+#include "kshot/regions/detect_regions.hpp"
+
+#include "kshot/comm/collective.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/model/device_setup.hpp"
+#include "kshot/preprocess/source_images.hpp"
+#include "kshot/regions/detection_work.hpp"
+#include "kshot/store/json_file.hpp"
+#include "kshot/store/pack_update.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr int detection_plan_format = 1;
+constexpr int64_t gpu_batch_size = 8;
+
+Pictures pictures_for(const DetectionJob& job, const Pack& pack) {
+  if (job.packed_pixels) return {false, [pack](int64_t image) { return packed_image(pack, image); }};
+  const auto sources = std::make_shared<SourceImages>(pack);
+  return {sources->available(), [sources](int64_t image) { return sources->load(image); }};
+}
+
+/// All that the regions depend on.
+nlohmann::json detection_plan(const DetectionJob& job, const Pack& pack, const Pictures& pictures) {
+  nlohmann::json plan{{"weights_checksum", file_digest(job.weights)},
+                      {"images", pack.part_hash("images")},
+                      {"pixels", pictures.are_full_size ? "source" : "packed"},
+                      {"boxes", job.options.max_boxes},
+                      {"min_score", job.options.min_score},
+                      {"min_size", job.options.min_size}};
+  if (job.options.epsilon) plan["norm_epsilon"] = *job.options.epsilon;
+  return plan;
+}
+
+fs::path plan_path(const DetectionJob& job) { return unfinished_regions_folder(job.pack) / "plan.json"; }
+
+bool has_shards_of_another_plan(const DetectionJob& job, const nlohmann::json& plan) {
+  if (!fs::exists(plan_path(job))) return false;
+  bool differs = false;
+  read_json_file(plan_path(job), detection_plan_format,
+                 [&](nlohmann::json& file) { differs = file.at("plan") != plan; });
+  const auto is_shard = [](const fs::directory_entry& entry) { return entry.path().extension() == ".h5"; };
+  return differs && std::ranges::any_of(fs::directory_iterator(plan_path(job).parent_path()), is_shard);
+}
+
+bool needs_detection(const DetectionJob& job, const Pack& pack, const nlohmann::json& plan) {
+  if (job.replace) return true;
+  if (pack.has_part("regions")) {
+    if (pack.part_details("regions").value("detector", nlohmann::json()) != plan) {
+      throw InputError("{} already has another version of its regions; pass --replace to overwrite it",
+                       job.pack.string());
+    }
+    notify(fmt::format("{} already has these regions; --replace makes them again", job.pack.string()));
+    return false;
+  }
+  if (has_shards_of_another_plan(job, plan)) {
+    throw InputError(
+        "{} has unfinished regions from other weights, options or images (see {}); use those, or pass "
+        "--replace to start again",
+        job.pack.string(), plan_path(job).string());
+  }
+  return true;
+}
+
+/// Clears away what another plan or a killed writer left, and gives the numbers of the shards that are
+/// missing.
+std::vector<size_t> prepare_shards(const DetectionJob& job, const nlohmann::json& plan,
+                                   const std::vector<RegionShard>& shards) {
+  const bool starts_again = has_shards_of_another_plan(job, plan);
+  for (const auto& entry : fs::directory_iterator(unfinished_regions_folder(job.pack))) {
+    const fs::path extension = entry.path().extension();
+    if (entry.is_regular_file() && (extension == ".tmp" || (starts_again && extension == ".h5")))
+      fs::remove(entry);
+  }
+  write_json_file(plan_path(job), detection_plan_format, {{"plan", plan}});
+  std::vector<size_t> missing;
+  for (size_t i = 0; i < shards.size(); ++i) {
+    if (!fs::exists(shards[i].path)) missing.push_back(i);
+  }
+  if (missing.size() < shards.size()) {
+    notify(fmt::format("resuming with {} of {} shards done", shards.size() - missing.size(), shards.size()));
+  }
+  return missing;
+}
+
+DetectionWork set_up_detection(const DetectionJob& job, const Pack& pack, at::Device device, int threads) {
+  if (device.is_cuda()) check_fused_operators(device);
+  return {Detector(job.weights, job.options, device),
+          pictures_for(job, pack),
+          {job.options.max_boxes, detector_feature_size},
+          job.batch_size.value_or(device.is_cuda() ? gpu_batch_size : 1),
+          threads};
+}
+
+void commit_detection(const DetectionJob& job, const nlohmann::json& plan,
+                      const std::vector<RegionShard>& shards) {
+  PackUpdate update(job.pack);
+  if (Pack(job.pack).part_hash("images") != plan.at("images").get<std::string>()) {
+    throw Failure("the images of {} were replaced while the detector ran; run it again", job.pack.string());
+  }
+  const nlohmann::json details{{"max_boxes", job.options.max_boxes},
+                               {"feature_size", detector_feature_size},
+                               {"from", nlohmann::json::array({job.weights.filename()})},
+                               {"detector", plan}};
+  update.commit({.name = "regions", .files = paths_of(shards), .details = details}, job.replace);
+}
+
+}  // namespace
+
+fs::path unfinished_regions_folder(const fs::path& pack) { return pack / ".regions-unfinished"; }
+
+bool check_detection(const DetectionJob& job) {
+  const Pack pack(job.pack);
+  if (!needs_detection(job, pack, detection_plan(job, pack, pictures_for(job, pack)))) return false;
+  const Detector detector(job.weights, job.options, at::kCPU);
+  return true;
+}
+
+void detect_regions(const DetectionJob& job, const World& world) {
+  const at::Device device = select_device(world, job.device);
+  std::optional<Pack> pack;
+  std::optional<DetectionWork> work;
+  world.together([&] { work = set_up_detection(job, pack.emplace(job.pack), device, world.cores()); });
+  const fs::path folder = unfinished_regions_folder(job.pack);
+  const auto shards = plan_region_shards(folder, pack->image_count());
+
+  std::optional<Claim> claim;
+  nlohmann::json plan;
+  nlohmann::json missing;
+  world.on_root([&] {
+    plan = detection_plan(job, *pack, work->pictures);
+    if (!needs_detection(job, *pack, plan)) return;
+    claim.emplace(folder);
+    if (!work->pictures.are_full_size && !job.packed_pixels) {
+      notify(fmt::format("the source images are gone, so the detector has only the {}×{} packed pixels",
+                         pack->width(), pack->height()));
+    }
+    missing = prepare_shards(job, plan, shards);
+  });
+  missing = nlohmann::json::parse(world.broadcast(missing.dump()));
+  if (missing.is_null()) return;
+
+  std::vector<RegionShard> wanted;
+  for (const size_t i : missing) wanted.push_back(shards[i]);
+  detect_shards(*work, wanted, world);
+  world.on_root([&] {
+    claim->check();
+    commit_detection(job, plan, shards);
+    claim.reset();
+    fs::remove_all(folder);
+  });
+}
+
+DetectionJob detection_like(const nlohmann::json& details, const fs::path& pack, const fs::path& weights) {
+  const auto origin = details.at("from").at(0).get<std::string>();
+  if (!details.contains("detector")) {
+    throw InputError("the model learned from the regions in {}, and --detector can't make more like them",
+                     origin);
+  }
+  const nlohmann::json& plan = details.at("detector");
+  if (file_digest(weights) != plan.at("weights_checksum").get<std::string>()) {
+    throw InputError("the model learned from regions that {} found, and {} is another file", origin,
+                     weights.string());
+  }
+  DetectionJob job{pack,
+                   weights,
+                   {plan.at("boxes"), plan.at("min_score"), plan.at("min_size")},
+                   plan.at("pixels") == "packed"};
+  if (plan.contains("norm_epsilon")) job.options.epsilon = plan.at("norm_epsilon").get<double>();
+  return job;
+}
+
+}  // namespace kshot

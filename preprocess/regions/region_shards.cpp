@@ -1,0 +1,28 @@
+#include "kshot/regions/region_shards.hpp"
+
+#include <algorithm>
+
+namespace kshot {
+
+void RegionShard::write(RegionShape shape, std::vector<ImageRegions> regions) const {
+  write_region_shard(path, images, shape,
+                     [&, next = regions.begin()]() mutable { return std::move(*next++); });
+}
+
+std::vector<RegionShard> plan_region_shards(const std::filesystem::path& folder, int64_t images) {
+  constexpr int64_t wanted_shards = 64;
+  const int64_t size = std::clamp<int64_t>(images / wanted_shards, 8, 256);
+  std::vector<RegionShard> shards;
+  for (int64_t first = 0; first < images; first += size) {
+    shards.push_back({folder / region_shard_name(first / size), first, std::min(size, images - first)});
+  }
+  return shards;
+}
+
+std::vector<std::filesystem::path> paths_of(const std::vector<RegionShard>& shards) {
+  std::vector<std::filesystem::path> paths(shards.size());
+  std::ranges::transform(shards, paths.begin(), &RegionShard::path);
+  return paths;
+}
+
+}  // namespace kshot

@@ -1,0 +1,110 @@
+#include "kshot/store/pack_regions.hpp"
+
+#include <ATen/Context.h>
+
+#include "kshot/cli/command.hpp"
+#include "kshot/comm/launch.hpp"
+#include "kshot/comm/stop_signal.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/formats/text.hpp"
+#include "kshot/model/device_setup.hpp"
+#include "kshot/regions/detect_regions.hpp"
+#include "kshot/regions/import_regions.hpp"
+
+namespace kshot {
+namespace {
+
+std::optional<double> fraction_option(const Arguments& arguments, const std::string& name) {
+  if (!arguments.has(name)) return std::nullopt;
+  const double value = number_in<double>(arguments.text(name)).value_or(-1);
+  if (value >= 0 && value < 1) return value;
+  throw InputError("--{} must be a number from 0 to under 1, not '{}'", name, arguments.text(name));
+}
+
+std::optional<int64_t> boxes_option(const Arguments& arguments) {
+  return arguments.integer("boxes", 1, 1000);
+}
+
+DetectionJob detection_job(const Arguments& arguments) {
+  const DetectorOptions defaults;
+  const std::string device = arguments.text("device", "auto");
+  if (device != "auto" && device != "cpu" && device != "cuda")
+    throw InputError("--device must be auto, cpu or cuda, not '{}'", device);
+  return {.pack = arguments.operands[0],
+          .weights = arguments.text("detector"),
+          .options = {boxes_option(arguments).value_or(defaults.max_boxes),
+                      fraction_option(arguments, "min-score").value_or(defaults.min_score),
+                      arguments.integer("min-size", 32, 2048).value_or(defaults.min_size),
+                      fraction_option(arguments, "norm-epsilon")},
+          .packed_pixels = arguments.has("packed-pixels"),
+          .device = device,
+          .batch_size = arguments.integer("batch", 1, 64),
+          .replace = arguments.has("replace")};
+}
+
+void describe_regions(const fs::path& folder) {
+  const Pack pack(folder);
+  const PackRegions regions(pack);
+  int64_t boxes = 0;
+  int64_t without = 0;
+  for (int64_t image = 0; image < pack.image_count(); ++image) {
+    boxes += regions.count(image);
+    without += regions.count(image) == 0 ? 1 : 0;
+  }
+  fmt::print("{} boxes of {} features in {} images; {} images have none\n", boxes, regions.feature_size(),
+             pack.image_count(), without);
+}
+
+void import_region_files(const Arguments& arguments) {
+  for (const auto& [name, values] : arguments.options) {
+    if (name != "from" && name != "boxes" && name != "replace")
+      throw InputError("--{} doesn't go with --from", name);
+  }
+  const std::vector<std::string> sources = arguments.texts("from");
+  import_regions(arguments.operands[0], {sources.begin(), sources.end()}, boxes_option(arguments),
+                 arguments.has("replace"));
+  describe_regions(arguments.operands[0]);
+}
+
+void run_detector(const Arguments& arguments) {
+  const DetectionJob job = detection_job(arguments);
+  catch_stop_signals();
+  run_on_ranks(arguments.integer("ranks", 1, 4096), arguments.words, [&](const World& world) {
+    set_up_libraries(world.cores());
+    // As torchvision does by default. The features are stored with no more digits than TF32 has.
+    at::globalContext().setAllowTF32CuDNN(true);
+    detect_regions(job, world);
+    world.on_root([&] { describe_regions(job.pack); });
+  });
+}
+
+void run_pack_regions(const Arguments& arguments) {
+  if (arguments.has("from")) return import_region_files(arguments);
+  if (!arguments.has("detector")) throw InputError("give either --detector WEIGHTS or --from FILE");
+  run_detector(arguments);
+}
+
+const Registry<Command> pack_regions_command{
+    "pack regions",
+    {.summary = "add each image's region features, from Faster R-CNN or from files",
+     .operands = {"PACK"},
+     .options = {{"detector", "WEIGHTS",
+                  "torchvision's Faster R-CNN ResNet-50-FPN, v1 or v2, as .pth or safetensors"},
+                 {.name = "from",
+                  .value = "FILE",
+                  .help = "a bottom-up-attention or LXMERT table, or a folder of .npz files; may be repeated",
+                  .repeatable = true},
+                 {"boxes", "N", "keep each image's best N boxes (36 with --detector, all with --from)"},
+                 {"min-score", "X", "drop boxes that score no more than this (0.05)"},
+                 {"min-size", "N", "the shorter side of the picture that the detector sees (800)"},
+                 {"norm-epsilon", "X", "batch norm's epsilon (that of torchvision's published weights)"},
+                 {"packed-pixels", "", "look at the pack's pixels instead of the source images"},
+                 {"device", "NAME", "auto, cpu or cuda"},
+                 {"batch", "N", "images in a batch (1 on a CPU, 8 on a GPU)"},
+                 {"ranks", "N", "start N ranks on this machine"},
+                 {"replace", "", "overwrite the regions that the pack has"}},
+     .run = run_pack_regions}};
+
+}  // namespace
+}  // namespace kshot

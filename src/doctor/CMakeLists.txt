@@ -1,0 +1,1 @@
+kshot_add_part(doctor TORCH USES comm ops)
