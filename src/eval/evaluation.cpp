@@ -25,6 +25,20 @@ void check_classes_are_unseen(const TrainedRun& run, const Pack& pack, const std
   }
 }
 
+/// Two files of one size may hold unrelated vectors, and nothing in a pack can prove that they don't.
+void note_other_sources(const RunRecord& record, const Pack& pack) {
+  const auto source = [](const nlohmann::json& details) {
+    return details.value("source", details.value("from", nlohmann::json()));
+  };
+  for (const auto& [part, details] : record.part_details) {
+    if (source(details) == source(pack.part_details(part))) continue;
+    notify(
+        fmt::format("the run's {} came from {} and this pack's from {}; the scores mean nothing unless those "
+                    "have the same vectors",
+                    part, source(details).dump(), source(pack.part_details(part)).dump()));
+  }
+}
+
 void check_input_sizes(const InputShape& trained, const InputShape& given) {
   const auto check = [](std::string_view what, int64_t before, int64_t now) {
     if (before != now)
@@ -38,7 +52,8 @@ void check_input_sizes(const InputShape& trained, const InputShape& given) {
 }  // namespace
 
 void check_pack_fits(const TrainedRun& run, const Pack& pack) {
-  for (const auto& part : parts_read(run.settings)) pack.require_part(part);
+  check_parts(run.settings, pack);
+  note_other_sources(run.record, pack);
   const InputShape& inputs = run.record.inputs;
   if (feature_shape(run.settings, pack.height(), pack.width()).size() !=
       feature_shape(run.settings, inputs.height, inputs.width).size()) {
@@ -99,8 +114,7 @@ void print_result(const Result& result) {
                          lambda < saturation ? "words" : "images"));
     }
   }
-  if (result.outside_weights)
-    notify("this model started from outside weights, which may have seen these classes");
+  if (result.outside_weights) notify("this model uses outside weights, which may have seen these classes");
 }
 
 }  // namespace kshot

@@ -5,8 +5,10 @@
 
 #include <ATen/ATen.h>
 
-#include "kshot/comm/gpu.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/model/context.hpp"
 #include "kshot/store/identity.hpp"
+#include "kshot/store/pack_regions.hpp"
 
 namespace kshot {
 
@@ -24,24 +26,35 @@ Feed::Feed(const Runtime& runtime, Pack pack, const Settings& settings, Stage st
 }
 
 void Feed::load_parts(const Settings& settings, Stage stage) {
-  const at::Device device = runtime_.device();
   const auto parts = parts_read(settings, stage);
-  // Most of a GPU's memory is left for activations, and for other runs that share it.
-  pixels_.emplace(pack_.image_shards(), pack_.height(), pack_.width(), device,
-                  device.is_cuda() ? free_gpu_bytes() / 3 : 0);
-  if (std::ranges::count(parts, "words") > 0) {
-    const FloatTable words = pack_.word_vectors();
-    words_ = at::tensor(words.values).view({words.rows, words.columns}).to(device);
-    shape_.word_size = words.columns;
+  const auto reads = [&](const char* part) { return std::ranges::count(parts, part) > 0; };
+  source_ = std::make_unique<ExampleSource>(runtime_, pack_.image_shards(), pack_.height(), pack_.width());
+  if (reads("words")) {
+    words_ = upload(pack_.word_vectors(), runtime_.device());
+    shape_.word_size = words_.size(1);
+  }
+  if (reads("regions")) {
+    const PackRegions regions(pack_);
+    shape_.region_size = regions.feature_size();
+    source_->add_regions(
+        [regions](int64_t row) {
+          return regions.features(row).substr(0, regions.count(row) * regions.feature_size() * 2);
+        },
+        shape_.region_size);
+  }
+  if (reads("text")) {
+    ImageTexts texts = read_texts(pack_);
+    shape_.token_size = texts.vectors.columns;
+    source_->add_text(std::move(texts), settings);
   }
 }
 
 at::Tensor Feed::images(std::span<const int64_t> rows, std::vector<ImageTransform> transforms) const {
-  return pixels_->prepare(rows, std::move(transforms), runtime_.image_type(), runtime_.kernels());
+  return source_->images(rows, std::move(transforms));
 }
 
 Examples Feed::examples(std::span<const int64_t> rows, std::vector<ImageTransform> transforms) const {
-  return {.images = images(rows, std::move(transforms))};
+  return source_->examples(rows, std::move(transforms));
 }
 
 Episodes Feed::episodes(std::span<const Episode> episodes, const EpisodeShape& shape) const {
@@ -55,6 +68,16 @@ Episodes Feed::episodes(std::span<const Episode> episodes, const EpisodeShape& s
     layout.words = layout.by_episode(words_.index_select(0, upload(classes, device)));
   }
   return layout;
+}
+
+void check_parts(const Settings& settings, const Pack& pack) {
+  for (const auto& part : parts_read(settings)) pack.require_part(part);
+  if (settings[query_text_key] && has_class_level_text(pack)) {
+    throw InputError(
+        "context.query_text would tell a query its label, since {} has one text for a whole class; turn it "
+        "off, or pack a caption for each image",
+        pack.folder().string());
+  }
 }
 
 std::vector<int64_t> rows_of(std::span<const Episode> episodes) {

@@ -3,7 +3,7 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/eval/exam.hpp"
-#include "kshot/store/identity.hpp"
+#include "kshot/eval/feed.hpp"
 #include "kshot/train/episodic.hpp"
 #include "kshot/train/pretraining.hpp"
 
@@ -36,7 +36,7 @@ void check_run(const Settings& settings, const Pack& pack, int ranks) {
         "backbone.frozen_stages would freeze random weights; set it to 0, or set backbone.init or "
         "pretrain.epochs");
   }
-  for (const auto& part : parts_read(settings)) pack.require_part(part);
+  check_parts(settings, pack);
   feature_shape(settings, pack.height(), pack.width());
   const EpisodeSampler training(pack, "train", training_shape(settings), 0);
   validation_exam(settings).check(pack);

@@ -44,11 +44,15 @@ RunRecord start_stage(const Network& network, const Objective& objective, const 
                    .inputs = feed.shape(),
                    .pack_folder = fs::weakly_canonical(fs::absolute(pack.folder())).string(),
                    .steps = objective.steps()};
-  for (const auto& part : parts_read(settings, stage)) record.origin.pack_parts[part] = pack.part_hash(part);
+  for (const auto& part : parts_read(settings, stage)) {
+    record.origin.pack_parts[part] = pack.part_hash(part);
+    if (part != "images") record.part_details[part] = pack.part_details(part);
+  }
   for (const int64_t label : pack.labels_in("train"))
     record.training_classes.push_back(pack.classes()[label].id);
   runtime.world().together([&] {
-    record.origin.outside_weights = load_initial_weights(network, settings, pack);
+    record.origin.outside_weights =
+        load_initial_weights(network, settings, pack) || record.part_details.contains("regions");
     record.origin.run_identity = identity(settings, pack, stage);
   });
   return record;

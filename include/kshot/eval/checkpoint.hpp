@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct RunRecord {
   InputShape inputs;
   std::string pack_folder;
   std::vector<std::string> training_classes;
+  /// How the words, text and regions that it reads were made, so that new images can be prepared alike.
+  std::map<std::string, nlohmann::json> part_details;
 
   int64_t step = 0;
   int64_t steps = 0;
@@ -30,8 +33,8 @@ struct RunRecord {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputShape, height, width, ways, training_classes, word_size, region_size,
                                    token_size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, origin, inputs, pack_folder, training_classes, step, steps,
-                                   seconds, metrics_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, origin, inputs, pack_folder, training_classes, part_details,
+                                   step, steps, seconds, metrics_bytes)
 
 struct Checkpoint {
   NamedTensors tensors;

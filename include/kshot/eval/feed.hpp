@@ -3,10 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "kshot/episodes/pixels.hpp"
 #include "kshot/episodes/sampler.hpp"
-#include "kshot/eval/runtime.hpp"
-#include "kshot/model/inputs.hpp"
+#include "kshot/eval/example_source.hpp"
 
 namespace kshot {
 
@@ -30,9 +28,13 @@ class Feed {
   const Runtime& runtime_;
   Pack pack_;
   InputShape shape_;
-  std::optional<Pixels> pixels_;
+  std::unique_ptr<ExampleSource> source_;
   at::Tensor words_;
 };
+
+/// Throws an InputError if the pack lacks a part that the settings read, or if that would tell a query its
+/// label.
+void check_parts(const Settings& settings, const Pack& pack);
 
 /// The episodes' images, one episode after another.
 std::vector<int64_t> rows_of(std::span<const Episode> episodes);
