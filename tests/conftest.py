@@ -7,23 +7,25 @@ from pathlib import Path
 
 import pytest
 import torch
+from local_slurm import running_cluster
 from toy_data import make_pack
 
 
 class Program:
-    def __init__(self, path):
+    def __init__(self, path, prefix=()):
         self.path = path
+        self.prefix = prefix
 
     def __call__(self, *words, code=0, env=None, **options):
-        """Runs the program and checks its exit code."""
+        """Runs the program and checks its exit code, unless `code` is None."""
         done = subprocess.run(
-            [self.path, *map(str, words)],
+            [*self.prefix, self.path, *map(str, words)],
             capture_output=True,
             text=True,
             env=os.environ | (env or {}),
             **{"timeout": 900, **options},
         )
-        assert done.returncode == code, done.stderr
+        assert code in (None, done.returncode), done.stderr
         return done
 
 
@@ -65,3 +67,9 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     return request.param
+
+
+@pytest.fixture(scope="module")
+def cluster(kshot):
+    with running_cluster(kshot) as started:
+        yield started

@@ -64,7 +64,14 @@ Arguments parse(const Command& command, const Words& words) {
   const bool open_ended = !command.operands.empty() && command.operands.back().ends_with("...");
   for (const auto& item : split_words(command, words)) {
     const std::string value = item.value.empty() ? "" : item.value.front();
-    if (item.position_key < 0) {
+    const auto is_optional = [&](const Option& each) {
+      return each.value_optional && each.name == item.string_key;
+    };
+    if (value.find('=') != std::string::npos && std::ranges::any_of(command.options, is_optional)) {
+      // As in "--rerun train.steps=5".
+      arguments.options[item.string_key].emplace_back();
+      arguments.overrides.push_back(value);
+    } else if (item.position_key < 0) {
       arguments.options[item.string_key].push_back(value);
     } else if (open_ended || arguments.operands.size() < command.operands.size()) {
       arguments.operands.push_back(value);
@@ -85,7 +92,9 @@ Arguments parse(const Command& command, const Words& words) {
   return arguments;
 }
 
-void dispatch(const Words& words) {
+}  // namespace
+
+void run_command(const Words& words) {
   const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
   if (words.empty()) throw InputError("no command given; 'kshot --help' lists them");
   if (is_help(words[0])) return print_commands("");
@@ -111,8 +120,6 @@ void dispatch(const Words& words) {
   command.run(arguments);
 }
 
-}  // namespace
-
 std::string Arguments::text(const std::string& name, const std::string& otherwise) const {
   return has(name) ? options.at(name).back() : otherwise;
 }
@@ -134,7 +141,7 @@ std::optional<int64_t> Arguments::integer(const std::string& name, int64_t min, 
 
 int run_command_line(int argc, char** argv) {
   try {
-    dispatch({argv + 1, argv + argc});
+    run_command({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) throw Failure("cannot write the output");
     return static_cast<int>(ExitCode::done);
   } catch (const std::exception& error) {

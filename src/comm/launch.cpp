@@ -17,26 +17,6 @@
 namespace kshot {
 namespace {
 
-std::vector<std::string> mpirun_command(int ranks, const std::vector<std::string>& words) {
-  // Left to itself, mpirun binds each of two ranks to one core, and refuses root and more ranks than cores.
-  std::vector<std::string> command{find_mpirun().string(),
-                                   "-n",
-                                   std::to_string(ranks),
-                                   "--bind-to",
-                                   "none",
-                                   "--oversubscribe",
-                                   "--allow-run-as-root",
-                                   "--stdin",
-                                   "none"};
-  if (std::getenv("SLURM_JOB_ID") == nullptr) {
-    // One machine needs no network, and probing for one takes over a second.
-    command.insert(command.end(), {"--mca", "pml", "ob1", "--mca", "btl", "self,sm"});
-  }
-  command.push_back(program_path().string());
-  command.insert(command.end(), words.begin(), words.end());
-  return command;
-}
-
 pid_t start_mpirun(std::vector<std::string> command) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
@@ -57,7 +37,7 @@ pid_t start_mpirun(std::vector<std::string> command) {
 
 void run_under_mpirun(int ranks, const std::vector<std::string>& words) {
   catch_stop_signals();
-  const pid_t mpirun = start_mpirun(mpirun_command(ranks, words));
+  const pid_t mpirun = start_mpirun(mpirun_command(ranks, program_path(), words));
   bool relayed = false;
   int status = 0;
   while (waitpid(mpirun, &status, WNOHANG) == 0) {
@@ -88,6 +68,27 @@ std::filesystem::path find_mpirun() {
     throw Failure("{} is gone; start the ranks with your own mpirun or srun, without --ranks", KSHOT_MPIRUN);
   }
   return KSHOT_MPIRUN;
+}
+
+std::vector<std::string> mpirun_command(int ranks, const std::filesystem::path& program,
+                                        const std::vector<std::string>& words) {
+  // Left to itself, mpirun binds each of two ranks to one core, and refuses root and more ranks than cores.
+  std::vector<std::string> command{find_mpirun().string(),
+                                   "-n",
+                                   std::to_string(ranks),
+                                   "--bind-to",
+                                   "none",
+                                   "--oversubscribe",
+                                   "--allow-run-as-root",
+                                   "--stdin",
+                                   "none"};
+  if (std::getenv("SLURM_JOB_ID") == nullptr) {
+    // One machine needs no network, and probing for one takes over a second.
+    command.insert(command.end(), {"--mca", "pml", "ob1", "--mca", "btl", "self,sm"});
+  }
+  command.push_back(program.string());
+  command.insert(command.end(), words.begin(), words.end());
+  return command;
 }
 
 void run_on_ranks(std::optional<int64_t> ranks, const std::vector<std::string>& words,

@@ -44,16 +44,24 @@ std::vector<std::string> parts_read(const Settings& settings, Stage stage) {
   return {parts.begin(), parts.end()};
 }
 
+std::map<std::string, std::string> files_read(const Settings& settings, Stage stage) {
+  std::map<std::string, std::string> hashes;
+  for (const auto& [name, key] : Schema::all()) {
+    if (key.stage > stage || !key.rules.names_file) continue;
+    const auto path = std::get<std::string>(settings.get(name));
+    if (!path.empty()) hashes[name] = contents_hash(name, path);
+  }
+  return hashes;
+}
+
 std::string identity(const Settings& settings, const Pack& pack, Stage stage) {
+  const auto files = files_read(settings, stage);
   std::string text = fmt::format("stage {}\n", static_cast<int>(stage));
   for (const auto& [name, key] : Schema::all()) {
     if (key.stage > stage || key.stage == Stage::runtime) continue;
     const Value value = settings.get(name);
     if (key.rules.neutral_default && value == key.default_value) continue;
-    const bool reads_file = key.rules.names_file && is_switched_on(value);
-    text +=
-        fmt::format("{} = {}\n", name,
-                    reads_file ? contents_hash(name, std::get<std::string>(value)) : to_json(value).dump());
+    text += fmt::format("{} = {}\n", name, files.contains(name) ? files.at(name) : to_json(value).dump());
   }
   for (const auto& part : parts_read(settings, stage)) {
     pack.require_part(part);

@@ -16,7 +16,7 @@ void read_json_file(const fs::path& path, int format, const std::function<void(n
     }
     read(json);
   } catch (const nlohmann::json::exception& error) {
-    throw InputError("{} is damaged: {}", path.string(), error.what());
+    throw DamagedFile("{} is damaged: {}", path.string(), error.what());
   }
 }
 

@@ -76,11 +76,13 @@ void from_json(const nlohmann::json& json, Score& score) { score_fields(score, F
 void to_json(nlohmann::json& json, const Result& result) {
   result_fields(result, FieldWriter{&json});
   if (!result.job.empty()) json["job"] = result.job;
+  if (!result.files.empty()) json["files"] = result.files;
 }
 
 void from_json(const nlohmann::json& json, Result& result) {
   result_fields(result, FieldReader{&json});
   result.job = json.value("job", "");
+  if (json.contains("files")) json.at("files").get_to(result.files);
 }
 
 }  // namespace kshot

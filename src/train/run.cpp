@@ -54,6 +54,7 @@ RunRecord start_stage(const Network& network, const Objective& objective, const 
     record.origin.outside_weights =
         load_initial_weights(network, settings, pack) || record.part_details.contains("regions");
     record.origin.run_identity = identity(settings, pack, stage);
+    record.origin.files = files_read(settings, stage);
   });
   return record;
 }

@@ -48,6 +48,9 @@ struct Command {
   std::function<void(const Arguments&)> run;
 };
 
+/// Runs the command that `words` name, and lets its errors through.
+void run_command(const std::vector<std::string>& words);
+
 /// Runs the command that `argv` names and returns the exit code.
 int run_command_line(int argc, char** argv);
 

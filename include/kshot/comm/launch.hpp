@@ -18,6 +18,10 @@ int launched_tasks();
 /// The mpirun that goes with the MPI library in this program.
 std::filesystem::path find_mpirun();
 
+/// The command that starts `ranks` ranks of `program` on this machine.
+std::vector<std::string> mpirun_command(int ranks, const std::filesystem::path& program,
+                                        const std::vector<std::string>& words);
+
 /// Runs `work` on `ranks` ranks. Unless a launcher has started them already, that means running this program
 /// again under mpirun, with `words` as its command line. `check` gets the rank count before any work starts.
 void run_on_ranks(std::optional<int64_t> ranks, const std::vector<std::string>& words,

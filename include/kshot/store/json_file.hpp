@@ -5,7 +5,14 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "kshot/core/error.hpp"
+
 namespace kshot {
+
+class DamagedFile : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// Gives the file's object to `read`. Throws an InputError that names the file if its "format" is newer than
 /// `format`, or if it is damaged: not JSON, or without what `read` asks for.

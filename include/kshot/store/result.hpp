@@ -49,6 +49,8 @@ struct Result {
   nlohmann::json evaluated_preparation;
   /// Every key, with dotted names.
   nlohmann::json settings;
+  /// files_read(): a path in the settings does not say what the file held.
+  std::map<std::string, std::string> files;
 
   /// One for each of eval.shots.
   std::vector<Score> results;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "kshot/comm/gpu.hpp"
+#include "kshot/comm/launch.hpp"
+#include "kshot/sweep/executor.hpp"
+
+namespace kshot {
+
+/// For `--slurm SITE`.
+inline SlurmOptions slurm_options(const std::string& site) {
+  return {.site = load_site(site), .built_with_cuda = built_with_cuda(), .find_mpirun = find_mpirun};
+}
+
+}  // namespace kshot

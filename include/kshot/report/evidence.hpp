@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kshot/store/result.hpp"
+#include "kshot/store/sweep_index.hpp"
+
+namespace kshot {
+
+/// What a sweep's executors know of one run.
+struct RunHistory {
+  std::string state;
+  std::string cause;
+  std::string log;
+};
+
+/// By SweepPoint::run.
+using ReadHistories =
+    std::function<std::map<std::string, RunHistory>(const std::filesystem::path& sweep, const SweepIndex&)>;
+
+/// An evaluation that was asked for, whether or not it exists.
+struct Finding {
+  SweepPoint point;
+  std::filesystem::path run;
+  RunHistory history;
+  std::optional<Result> result;
+};
+
+struct Evidence {
+  std::vector<Finding> findings;
+  std::vector<std::vector<std::string>> axes;
+  std::vector<std::string> select;
+  std::string reference;
+
+  /// Throws an InputError if there is no such variant.
+  void set_reference(const std::string& variant);
+};
+
+/// Reads each folder: a sweep, a run, or a folder of those. A damaged result counts as missing.
+Evidence gather_evidence(const std::vector<std::string>& folders, const ReadHistories& read_histories);
+
+}  // namespace kshot

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kshot/report/evidence.hpp"
+#include "kshot/stats/interval.hpp"
+
+namespace kshot {
+
+/// One seed's score.
+struct Sample {
+  const Finding* finding = nullptr;
+  const Result* result = nullptr;
+  size_t score_index = 0;
+
+  int64_t seed() const { return finding->point.seed; }
+  const Score& score() const { return result->results[score_index]; }
+};
+
+/// The runs that differ only in their seed, on one set of episodes. Figures are in percent.
+struct Row {
+  std::string variant;
+  /// All that its runs share: their settings, their precision, and hashes of their data and files.
+  std::shared_ptr<const nlohmann::json> shared;
+  /// The part of `shared` that tells it from the variant's other rows.
+  nlohmann::json labels = nlohmann::json::object();
+  /// In order of seed, each seed once.
+  std::vector<Sample> samples;
+
+  /// Over seeds if there are two or more, else over episodes.
+  Interval accuracy;
+  /// The means over seeds of each run's own figures.
+  double episodes_ci95 = 0;
+  std::optional<DisjointScore> disjoint;
+  std::optional<double> validation;
+  /// Its half-width is over seeds, and 0 with one.
+  std::optional<Interval> lambda;
+  double lambda_spread = 0;
+
+  std::set<std::string> builds;
+  int missing_seeds = 0;
+  bool selected = false;
+  /// Selected while some of its own runs or its rivals' are missing.
+  bool provisional = false;
+
+  const Score& shape() const { return samples.front().score(); }
+  const nlohmann::json& axes() const { return samples.front().finding->point.axes; }
+  bool has_seeds() const { return samples.size() > 1; }
+  bool outside_weights() const { return samples.front().result->outside_weights; }
+  /// Null if it has no such key.
+  const nlohmann::json& value(const std::string& key) const;
+};
+
+/// A row minus a row of the reference variant, paired.
+struct Difference {
+  const Row* row = nullptr;
+  const Row* reference = nullptr;
+  /// Of the two variants' winners, rather than of rows with the same settings. Each kind is one family of
+  /// tests.
+  bool of_winners = false;
+  Interval points;
+  int64_t pairs = 0;
+  /// Otherwise the pairs are the episodes of one seed, which test nothing about the variants.
+  bool over_seeds = false;
+  double p = 1;
+  double holm_p = 1;
+};
+
+/// It points into its Evidence, which must outlive it, and into itself.
+struct Report {
+  explicit Report(const Evidence& source);
+  Report(const Report&) = delete;
+  Report& operator=(const Report&) = delete;
+
+  const Evidence* evidence;
+  std::vector<Row> rows;
+  /// The keys in which rows differ.
+  std::vector<std::string> columns;
+  std::vector<Difference> differences;
+  std::vector<const Finding*> missing;
+  std::vector<std::string> notes;
+};
+
+/// The steps that make a report, in order.
+void pool_rows(Report& report);
+void label_rows(Report& report);
+void mark_winners(Report& report);
+void compare_with_reference(Report& report);
+
+/// The keys of `labels` that are not among `keys`.
+nlohmann::json without(nlohmann::json labels, const std::vector<std::string>& keys);
+
+inline const std::string train_shots_key = "episode.shots";
+inline const std::string eval_shots_key = "eval.shots";
+
+}  // namespace kshot

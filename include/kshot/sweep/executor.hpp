@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "kshot/core/settings.hpp"
+#include "kshot/sweep/monitor.hpp"
+#include "kshot/sweep/site.hpp"
+
+namespace kshot {
+
+struct Work {
+  /// Each comes after the task that it waits for, unless that one is queued already.
+  std::vector<BatchTask> tasks;
+  /// One light process that a queue runs when the others have ended, well or badly.
+  std::optional<BatchTask> closing;
+};
+
+/// Somewhere to run tasks: this machine, or a cluster.
+class Executor {
+ public:
+  Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
+
+  /// Of each task.
+  virtual int ranks() const = 0;
+  /// Sets a run's device to suit the place, and throws an InputError if the two disagree.
+  virtual void adapt(Settings& settings) const = 0;
+  /// Throws if nothing can be run here. It comes before anything is written.
+  virtual void check_ready() {}
+  /// Prints what `run` would do, and writes nothing.
+  virtual void preview(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
+  /// Returns when the work has ended, or is in Slurm's queue. Needs a Claim on the ledger's folder.
+  virtual void run(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
+};
+
+struct LocalOptions {
+  int ranks = 1;
+  /// How many tasks run at once. At 0, as many as the GPUs, or else the cores and the memory, allow.
+  int jobs = 0;
+  int gpus = 0;
+  std::function<Words(int ranks, const std::filesystem::path& program, const Words&)> mpirun_command;
+  std::function<void()> catch_stop_signals;
+  std::function<bool()> stop_requested;
+};
+
+std::unique_ptr<Executor> make_local_executor(LocalOptions options);
+
+struct SlurmOptions {
+  Site site;
+  bool built_with_cuda = false;
+  /// Called only if the site's launcher is mpirun.
+  std::function<std::filesystem::path()> find_mpirun;
+};
+
+std::unique_ptr<Executor> make_slurm_executor(SlurmOptions options);
+
+/// Submits one command, unless it is still queued or running, with its script and logs in `folder`. With
+/// `wait` it returns when the job has succeeded, and throws with the cause if it has not.
+void submit_task(const SlurmOptions& options, const BatchTask& task, const std::filesystem::path& folder,
+                 bool wait);
+
+}  // namespace kshot

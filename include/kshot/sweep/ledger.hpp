@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kshot/sweep/process.hpp"
+
+namespace kshot {
+
+/// One command of this program that stops on SIGUSR1 with exit code 75, and carries on when it is run again.
+struct BatchTask {
+  std::string id;
+  std::string label;
+  /// The command line after the program's name, with absolute paths.
+  Words words;
+  /// The folder in which it makes progress: new files, or a later step in last.safetensors.
+  std::filesystem::path output;
+  /// The id of a task that must succeed first.
+  std::string after;
+  /// Its `threads` setting, if it has one. At 0 the executor chooses.
+  std::optional<int> threads;
+  bool wants_cpu = false;
+};
+
+/// Tasks that were handed to an executor together: a Slurm array, or one local pass. A task's place in it is
+/// its slot.
+struct Batch {
+  std::filesystem::path folder;
+  bool on_slurm = false;
+  /// The name of the Slurm jobs, or the local process as Claim::holder describes it.
+  std::string owner;
+  /// Known once sbatch has answered, and only if it names one.
+  std::string cluster;
+  size_t tasks_per_job = 1;
+  std::vector<std::string> ids;
+  /// Of the program that runs them.
+  std::string source_hash;
+
+  // slurm/job.sh.in uses the same names.
+  std::filesystem::path log(size_t slot) const { return folder / (std::to_string(slot) + ".log"); }
+  std::filesystem::path exit_file(size_t slot) const { return folder / (std::to_string(slot) + ".exit"); }
+  std::filesystem::path job_log(const std::string& index) const { return folder / ("job-" + index + ".log"); }
+  std::filesystem::path cancel_file() const { return folder / "cancelled"; }
+  std::filesystem::path refusal_file() const { return folder / "refused"; }
+
+  void save() const;
+};
+
+struct Attempt {
+  const Batch* batch = nullptr;
+  size_t slot = 0;
+};
+
+/// FOLDER/jobs: every batch so far, and the frozen copies of the program. A batch is recorded before it is
+/// submitted, so no job is ever lost. Writing to a ledger needs a Claim on the folder.
+class Ledger {
+ public:
+  explicit Ledger(const std::filesystem::path& folder);
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+
+  const std::filesystem::path& folder() const { return folder_; }
+  const std::deque<Batch>& batches() const { return batches_; }
+  std::optional<Attempt> latest(const std::string& id) const;
+
+  /// A batch that is not on disk until Batch::save.
+  Batch& add(std::span<const BatchTask> tasks);
+  /// Forgets the batch that was added last, when it is certain that none of it will run.
+  void withdraw_last();
+
+  /// Where freeze_program puts its copy of this program, which a rebuild can't change.
+  std::filesystem::path frozen_program() const;
+  void freeze_program() const;
+
+ private:
+  void note_attempts(const Batch& batch);
+
+  std::filesystem::path folder_;
+  std::deque<Batch> batches_;
+  std::map<std::string, Attempt> latest_;
+  int last_number_ = 0;
+};
+
+}  // namespace kshot

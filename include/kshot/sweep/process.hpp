@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sys/types.h>
+
+namespace kshot {
+
+using Words = std::vector<std::string>;
+
+/// This process's "NAME=value" entries, but for those that `drop` picks.
+Words environment_without(const std::function<bool(std::string_view entry)>& drop);
+
+/// Starts `command` with its output appended to `log`. Ctrl-C doesn't reach it, and it gets SIGUSR1, the
+/// request to save and stop, if this process dies.
+pid_t start_process(Words command, Words environment, const std::filesystem::path& log);
+
+/// As a shell reports it: 128 + N after signal N. Nothing, if the process still runs.
+std::optional<int> exit_status(pid_t process);
+
+struct Captured {
+  int status = 0;
+  /// The non-empty lines of stdout and stderr.
+  std::vector<std::string> lines;
+};
+
+Captured capture(Words command, Words environment);
+
+std::vector<std::string> lines_of(std::string_view text);
+
+/// `words` as bash must be given them to read them back unchanged.
+std::string shell_quoted(const Words& words);
+
+}  // namespace kshot

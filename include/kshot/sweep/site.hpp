@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "kshot/core/recipe.hpp"
+#include "kshot/sweep/process.hpp"
+
+namespace kshot {
+
+/// A cluster, and what one run asks of it. A number is 0, and a string empty, where the file leaves it to
+/// Slurm.
+struct Site {
+  std::string partition;
+  std::string account;
+  std::string time;
+  std::string mem;
+  std::string gpu_type;
+  int nodes = 1;
+  int gpus_per_node = 0;
+  int ranks_per_node = 0;
+  int cpus_per_task = 0;
+  int runs_per_gpu = 1;
+  int max_running = 0;
+  int max_array_size = 0;
+  /// How long before its time limit a job is told to save and stop.
+  int warning_seconds = 0;
+  std::string launcher = "srun";
+  Words launcher_options;
+  /// Lines of bash that each job runs first.
+  Words setup;
+  /// More options, one word each: for every job, and then for the job that collects.
+  Words sbatch;
+  Words collect_sbatch;
+
+  int ranks() const { return nodes * ranks_per_node; }
+  /// Huge if the file sets no limit.
+  int64_t time_limit_seconds() const;
+};
+
+/// Throws an InputError with the file and line of the first mistake.
+Site read_site(const ConfigFile& file);
+
+/// The site file at a path, or one of the examples in slurm/ by name.
+inline Site load_site(const std::string& name) { return read_site(find_config(name, ".", "slurm")); }
+
+}  // namespace kshot

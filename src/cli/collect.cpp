@@ -1,0 +1,81 @@
+#include "kshot/cli/collect.hpp"
+
+#include "kshot/cli/command.hpp"
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/formats/text.hpp"
+#include "kshot/report/formats.hpp"
+#include "kshot/sweep/survey.hpp"
+#include "kshot/sweep/sweep.hpp"
+
+namespace kshot {
+namespace {
+
+std::map<std::string, RunHistory> read_histories(const fs::path& sweep, const SweepIndex& index) {
+  std::map<std::string, RunHistory> histories;
+  for (const SweepRun& run : survey(index, sweep)) {
+    histories[run.id] = {std::string(name_of(run.status.state)), run.status.cause, run.status.log};
+  }
+  return histories;
+}
+
+/// The format that is named, or else the one that the file's extension names.
+const ReportFormat& format_for(const fs::path& file, const std::string& name = "") {
+  const std::string extension = file.has_extension() ? file.extension().string().substr(1) : "md";
+  return Registry<ReportFormat>::find("format", lower_case(name.empty() ? extension : name));
+}
+
+void check_report_path(const fs::path& file) {
+  if (!fs::is_directory(fs::absolute(file).parent_path())) {
+    throw InputError("cannot write {}: there is no folder {}", file.string(), file.parent_path().string());
+  }
+  const bool is_stored_result = file.filename() == "sweep.json" || file.filename() == "result.json";
+  if (fs::exists(file) && (is_stored_result || !fs::is_regular_file(file))) {
+    throw InputError("{} is not a report, so it won't be replaced; choose another --out", file.string());
+  }
+}
+
+void collect(const Arguments& arguments) {
+  std::map<fs::path, const ReportFormat*> outputs;
+  for (const auto& file : arguments.texts("out")) {
+    check_report_path(file);
+    outputs[fs::weakly_canonical(file)] = &format_for(file, arguments.text("format"));
+  }
+  if (outputs.empty()) outputs[{}] = &format_for({}, arguments.text("format"));
+
+  Evidence evidence = gather_evidence(arguments.operands, read_histories);
+  if (arguments.has("reference")) evidence.set_reference(arguments.text("reference"));
+  const Report report(evidence);
+  for (const auto& [file, format] : outputs) {
+    if (file.empty()) {
+      fmt::print("{}", format->render(report));
+    } else {
+      write_file(file, format->render(report));
+    }
+  }
+  if (!report.missing.empty()) {
+    notify(fmt::format("{} of {} results are missing; 'kshot status' says why", report.missing.size(),
+                       evidence.findings.size()));
+  }
+}
+
+const Registry<Command> collect_command{
+    "collect",
+    {.summary = "make tables and charts from sweeps and runs",
+     .operands = {"DIR..."},
+     .options = {{"format", "FORMAT", "md, csv, json, tex or html; by default the extension of --out, or md"},
+                 {.name = "out", .value = "FILE", .help = "write here; may be repeated", .repeatable = true},
+                 {"reference", "VARIANT", "take differences against this variant"}},
+     .run = collect}};
+
+}  // namespace
+
+void publish_report(const fs::path& sweep) {
+  const Evidence evidence = gather_evidence({sweep}, read_histories);
+  const Report report(evidence);
+  for (const fs::path& file : report_files(sweep)) write_file(file, format_for(file).render(report));
+  fmt::print("{}", format_for({}).render(report));
+}
+
+}  // namespace kshot

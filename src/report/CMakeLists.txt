@@ -1,0 +1,1 @@
+kshot_add_part(report USES store stats)

@@ -1,0 +1,114 @@
+#include "kshot/report/formats.hpp"
+
+namespace kshot {
+namespace {
+
+using Ordered = nlohmann::ordered_json;
+
+constexpr int report_format = 1;
+
+template <class T>
+Ordered when(bool known, const T& value) {
+  return known ? Ordered(value) : Ordered();
+}
+
+Ordered settings_json(const Row& row, const Report& report) {
+  Ordered settings = Ordered::object();
+  for (const auto& key : report.columns) {
+    if (!row.value(key).is_null()) settings[key] = row.value(key);
+  }
+  return settings;
+}
+
+Ordered row_json(const Row& row, const Report& report) {
+  const Score& shape = row.shape();
+  const DisjointScore disjoint = row.disjoint.value_or(DisjointScore{});
+  Ordered json = Ordered::object();
+  json["variant"] = row.variant;
+  json["settings"] = settings_json(row, report);
+  json["train_shots"] = row.value(train_shots_key);
+  json["shots"] = shape.shots;
+  json["seeds"] = row.samples.size();
+  json["accuracy"] = row.accuracy.mean;
+  json["ci95"] = row.accuracy.half_width;
+  json["ci95_kind"] = row.has_seeds() ? "seeds" : "episodes";
+  json["ci95_seeds"] = when(row.has_seeds(), row.accuracy.half_width);
+  json["ci95_episodes"] = row.episodes_ci95;
+  json["episodes"] = shape.episodes;
+  json["disjoint_accuracy"] = when(row.disjoint.has_value(), disjoint.accuracy);
+  json["ci95_disjoint"] = when(row.disjoint.has_value(), disjoint.ci95);
+  json["disjoint_episodes"] = when(row.disjoint.has_value(), disjoint.episodes);
+  json["validation"] = row.validation;
+  json["selected"] = row.selected;
+  json["provisional"] = row.provisional;
+  json["lambda_mean"] = row.lambda ? Ordered(row.lambda->mean) : Ordered();
+  json["lambda_spread"] = when(row.lambda.has_value(), row.lambda_spread);
+  json["split"] = shape.split;
+  json["ways"] = shape.ways;
+  json["queries"] = shape.queries;
+  json["episodes_hash"] = shape.episodes_hash;
+  json["precision"] = row.value("precision");
+  json["outside_weights"] = row.outside_weights();
+  json["query_text"] = row.value("context.query_text") == true;
+  json["mixed_builds"] = row.builds.size() > 1;
+  json["missing_seeds"] = row.missing_seeds;
+  json["builds"] = row.builds;
+  for (const Sample& sample : row.samples) {
+    json["runs"].push_back({{"seed", sample.seed()},
+                            {"accuracy", sample.score().accuracy},
+                            {"run", sample.finding->point.run.empty() ? sample.finding->run.string()
+                                                                      : sample.finding->point.run}});
+  }
+  json["difference"] = nullptr;
+  json["winner_difference"] = nullptr;
+  return json;
+}
+
+Ordered difference_json(const Difference& difference, const Report& report) {
+  return {{"reference_row", difference.reference - report.rows.data()},
+          {"mean", difference.points.mean},
+          {"ci95", difference.points.half_width},
+          {"ci95_kind", difference.over_seeds ? "seeds" : "episodes"},
+          {"n", difference.pairs},
+          {"p", when(difference.over_seeds, difference.p)},
+          {"p_holm", when(difference.over_seeds, difference.holm_p)}};
+}
+
+Ordered missing_json(const Finding& finding) {
+  return {{"variant", finding.point.variant},
+          {"settings", finding.point.axes},
+          {"seed", when(!finding.point.run.empty(), finding.point.seed)},
+          {"run", finding.run.string()},
+          {"state", finding.history.state},
+          {"cause", finding.history.cause},
+          {"log", finding.history.log}};
+}
+
+std::string render_json(const Report& report) {
+  return report_json(report).dump(2, ' ', false, Ordered::error_handler_t::replace) + "\n";
+}
+
+const Registry<ReportFormat> json_format{"json", {render_json}};
+
+}  // namespace
+
+Ordered report_json(const Report& report) {
+  Ordered rows = Ordered::array();
+  for (const Row& row : report.rows) rows.push_back(row_json(row, report));
+  for (const Difference& each : report.differences) {
+    rows[each.row - report.rows.data()][each.of_winners ? "winner_difference" : "difference"] =
+        difference_json(each, report);
+  }
+  Ordered missing = Ordered::array();
+  for (const Finding* finding : report.missing) missing.push_back(missing_json(*finding));
+
+  Ordered json{{"format", report_format},
+               {"reference", when(!report.evidence->reference.empty(), report.evidence->reference)},
+               {"select", report.evidence->select},
+               {"notes", report.notes},
+               {"missing", std::move(missing)}};
+  json["rows"] = std::move(rows);
+  return json;
+}
+
+}  // namespace kshot

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <map>
+
+#include "kshot/core/schema.hpp"
+#include "kshot/report/report.hpp"
+
+namespace kshot {
+namespace {
+
+using RowList = std::vector<Row*>;
+
+/// A key that some rows lack, such as a pack part that they don't read, is compared among the others.
+std::set<std::string> differing_keys(const RowList& rows) {
+  std::map<std::string_view, const nlohmann::json*> first_values;
+  std::set<std::string> differing;
+  const nlohmann::json* previous = nullptr;
+  for (const Row* row : rows) {
+    if (std::exchange(previous, row->shared.get()) == row->shared.get()) continue;
+    for (const auto& [key, value] : row->shared->get_ref<const nlohmann::json::object_t&>()) {
+      if (*first_values.try_emplace(key, &value).first->second != value) differing.insert(key);
+    }
+  }
+  return differing;
+}
+
+/// Whether the key has, in every row, the value of one that it follows by default. That one says it all.
+bool merely_follows(const std::string& key, const RowList& rows) {
+  const auto leader_of = [](const std::string& name) {
+    const auto found = Schema::all().find(name);
+    return found == Schema::all().end() ? std::string() : found->second.rules.follows;
+  };
+  for (std::string leader = leader_of(key); !leader.empty(); leader = leader_of(leader)) {
+    const auto same = [&](const Row* row) {
+      return plain_text(row->value(key)) == plain_text(row->value(leader));
+    };
+    if (leader != eval_shots_key && std::ranges::all_of(rows, same)) return true;
+  }
+  return false;
+}
+
+/// Different images say more than a different preparation of them.
+void drop_implied(std::set<std::string>& keys) {
+  if (keys.contains("pack.images")) keys.erase("pack.preparation");
+  keys.erase(eval_shots_key);
+}
+
+std::set<std::string> label_keys(const RowList& rows) {
+  std::set<std::string> keys = differing_keys(rows);
+  std::erase_if(keys, [&](const std::string& key) { return merely_follows(key, rows); });
+  for (const Row* row : rows) {
+    for (const auto& axis : row->axes().items()) keys.insert(axis.key());
+  }
+  drop_implied(keys);
+  return keys;
+}
+
+/// Two builds may draw different episodes from the same settings.
+void label_by_episodes_if_need_be(const RowList& rows) {
+  std::set<std::string> names;
+  for (const Row* row : rows) names.insert(fmt::format("{} {}", row->labels.dump(), row->shape().shots));
+  if (names.size() == rows.size()) return;
+  for (Row* row : rows) row->labels["episodes_hash"] = row->shape().episodes_hash.substr(0, 8);
+}
+
+/// Variants are meant to differ in their settings, but other data, exams or precision must show.
+std::set<std::string> telling_across_variants(const RowList& rows) {
+  std::set<std::string> keys = differing_keys(rows);
+  std::erase_if(keys, [](const std::string& key) {
+    return key != "precision" && !key.starts_with("pack.") && !key.starts_with("eval.");
+  });
+  drop_implied(keys);
+  return keys;
+}
+
+}  // namespace
+
+void label_rows(Report& report) {
+  RowList all;
+  std::map<std::string, RowList> variants;
+  for (Row& row : report.rows) {
+    all.push_back(&row);
+    variants[row.variant].push_back(&row);
+  }
+  std::set<std::string> columns =
+      variants.size() > 1 ? telling_across_variants(all) : std::set<std::string>{};
+  for (const auto& [variant, rows] : variants) {
+    for (const auto& key : label_keys(rows)) {
+      for (Row* row : rows) row->labels[key] = row->shared->value(key, nlohmann::json());
+    }
+    label_by_episodes_if_need_be(rows);
+    for (const auto& label : rows.front()->labels.items()) columns.insert(label.key());
+  }
+  for (const auto& axis : report.evidence->axes) {
+    for (const auto& key : axis) {
+      if (columns.erase(key) > 0) report.columns.push_back(key);
+    }
+  }
+  report.columns.insert(report.columns.end(), columns.begin(), columns.end());
+}
+
+}  // namespace kshot

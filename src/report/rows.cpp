@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "kshot/core/hash.hpp"
+#include "kshot/core/parallel.hpp"
+#include "kshot/core/settings.hpp"
+#include "kshot/formats/text.hpp"
+#include "kshot/report/report.hpp"
+
+namespace kshot {
+namespace {
+
+using Shared = std::shared_ptr<const nlohmann::json>;
+
+/// Everything but the seed that could change a score. Each shot count has a row of its own.
+Shared shared_by_seeds(const Result& result) {
+  nlohmann::json shared = result.settings;
+  for (const auto& [name, key] : Schema::all()) {
+    if (key.stage == Stage::runtime) {
+      shared.erase(name);
+    } else if (key.rules.neutral_default && !shared.contains(name)) {
+      shared[name] = to_json(key.default_value);
+    }
+  }
+  shared.erase(seed_key.name());
+  shared["precision"] = result.precision;
+  constexpr size_t shown = 12;
+  for (const auto& [part, hash] : result.pack_parts) shared["pack." + part] = hash.substr(0, shown);
+  for (const auto& [key, hash] : result.files) shared[key + ".contents"] = hash.substr(0, shown);
+  shared["pack.preparation"] =
+      digest(result.trained_preparation.dump() + result.evaluated_preparation.dump()).substr(0, shown);
+  return std::make_shared<const nlohmann::json>(std::move(shared));
+}
+
+std::string pool_of(const std::string& variant, const nlohmann::json& shared) {
+  std::string text = variant;
+  for (const auto& [key, value] : shared.get_ref<const nlohmann::json::object_t&>()) {
+    if (key != eval_shots_key) text.append("\n").append(key).append("=").append(plain_text(value));
+  }
+  return digest(text);
+}
+
+/// Sweeps that overlap, or a run named beside its sweep, give one seed twice.
+void keep_each_seed_once(Row& row, std::vector<std::string>& notes) {
+  std::ranges::stable_sort(row.samples, {}, &Sample::seed);
+  std::vector<Sample> kept;
+  for (const Sample& sample : row.samples) {
+    if (kept.empty() || kept.back().seed() != sample.seed()) {
+      kept.push_back(sample);
+    } else if (kept.back().score().accuracy != sample.score().accuracy) {
+      notes.push_back(fmt::format("{} repeats {} with another accuracy, and is left out.",
+                                  sample.finding->run.string(), kept.back().finding->run.string()));
+    }
+  }
+  row.samples = std::move(kept);
+}
+
+/// Nothing, unless every seed has the figure.
+template <class Figure>
+std::optional<std::vector<double>> per_seed(const Row& row, Figure figure) {
+  std::vector<double> values;
+  for (const Sample& sample : row.samples) {
+    const std::optional<double> value = figure(sample);
+    if (!value) return std::nullopt;
+    values.push_back(*value);
+  }
+  return values;
+}
+
+template <class Figure>
+std::optional<double> mean_over_seeds(const Row& row, Figure figure) {
+  const auto values = per_seed(row, figure);
+  return values ? std::optional(mean_of(*values)) : std::nullopt;
+}
+
+std::optional<double> validation_accuracy(const Sample& sample) {
+  std::vector<double> accuracies;
+  for (const Score& score : sample.result->validation) accuracies.push_back(score.accuracy);
+  return accuracies.empty() ? std::nullopt : std::optional(mean_of(accuracies));
+}
+
+std::optional<DisjointScore> mean_disjoint(const Row& row) {
+  DisjointScore mean;
+  const auto seeds = static_cast<double>(row.samples.size());
+  for (const Sample& sample : row.samples) {
+    const auto& own = sample.score().disjoint;
+    if (!own) return std::nullopt;
+    mean = {own->episodes, mean.accuracy + own->accuracy / seeds, mean.ci95 + own->ci95 / seeds};
+  }
+  return mean;
+}
+
+void summarise_row(Row& row) {
+  row.episodes_ci95 = mean_over_seeds(row, [](const Sample& each) { return each.score().ci95; }).value_or(0);
+  if (const auto values = per_seed(row, [](const Sample& each) { return each.score().accuracy; })) {
+    row.accuracy = row.has_seeds() ? mean_interval(*values) : Interval{values->front(), row.episodes_ci95};
+  }
+  if (const auto values = per_seed(row, [](const Sample& each) { return each.score().lambda_mean; })) {
+    row.lambda = row.has_seeds() ? mean_interval(*values) : Interval{values->front(), 0};
+  }
+  row.lambda_spread =
+      mean_over_seeds(row, [](const Sample& each) { return each.score().lambda_spread; }).value_or(0);
+  row.disjoint = mean_disjoint(row);
+  row.validation = mean_over_seeds(row, validation_accuracy);
+}
+
+/// A run that was carried on by another build has both hashes, as in "a+b".
+void note_builds(Row& row) {
+  for (const Sample& sample : row.samples) {
+    for (const auto build : pieces_of(sample.result->source_hash, "+")) row.builds.emplace(build);
+  }
+}
+
+}  // namespace
+
+const nlohmann::json& Row::value(const std::string& key) const {
+  static const nlohmann::json absent;
+  if (labels.contains(key)) return labels.at(key);
+  return shared->contains(key) ? shared->at(key) : absent;
+}
+
+void pool_rows(Report& report) {
+  const auto& findings = report.evidence->findings;
+  std::vector<std::pair<Shared, std::string>> pools(findings.size());
+  parallel_for_each(std::ssize(findings), [&](int64_t at) {
+    const auto& result = findings[at].result;
+    if (!result) return;
+    const Shared shared = shared_by_seeds(*result);
+    pools[at] = {shared, pool_of(findings[at].point.variant, *shared)};
+  });
+
+  std::unordered_map<std::string, size_t> positions;
+  for (size_t at = 0; at < findings.size(); ++at) {
+    const Finding& finding = findings[at];
+    if (!finding.result) {
+      report.missing.push_back(&finding);
+      continue;
+    }
+    for (size_t score = 0; score < finding.result->results.size(); ++score) {
+      const Score& shape = finding.result->results[score];
+      const auto [position, is_new] = positions.emplace(
+          fmt::format("{} {} {}", pools[at].second, shape.shots, shape.episodes_hash), report.rows.size());
+      if (is_new) report.rows.push_back({.variant = finding.point.variant, .shared = pools[at].first});
+      report.rows[position->second].samples.push_back({&finding, &*finding.result, score});
+    }
+  }
+  for (Row& row : report.rows) {
+    keep_each_seed_once(row, report.notes);
+    summarise_row(row);
+    note_builds(row);
+  }
+}
+
+}  // namespace kshot

@@ -1,0 +1,1 @@
+kshot_add_part(sweep USES store LIBRARIES tomlplusplus::tomlplusplus Boost::headers)

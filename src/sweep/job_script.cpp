@@ -1,0 +1,129 @@
+#include "kshot/sweep/job_script.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <map>
+#include <sstream>
+
+#include <fmt/ranges.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/program.hpp"
+
+namespace kshot {
+namespace {
+
+/// In one pass, so that an @ in a user's text is never taken for a field.
+std::string fill_fields(std::string_view text, const std::map<std::string_view, std::string>& fields) {
+  std::string filled;
+  while (!text.empty()) {
+    const auto field =
+        std::ranges::find_if(fields, [&](const auto& each) { return text.starts_with(each.first); });
+    filled += field == fields.end() ? text.substr(0, 1) : field->second;
+    text.remove_prefix(field == fields.end() ? 1 : field->first.size());
+  }
+  return filled;
+}
+
+/// % is special in the name of a log, and a backslash would stop Slurm from putting in the array index.
+std::string log_pattern(const Batch& batch) {
+  const std::string folder = batch.folder;
+  if (folder.find_first_of("\\\n\r") != std::string::npos) {
+    throw InputError("Slurm can't write logs under a path with a backslash or a line break: {}", folder);
+  }
+  return Batch{.folder = fill_fields(folder, {{"%", "%%"}})}.job_log("%a");
+}
+
+Words sbatch_options(const Site& site, const Batch& batch, const Words& scheduling) {
+  Words options{"--job-name=" + batch.owner};
+  options.insert(options.end(), scheduling.begin(), scheduling.end());
+  const auto add = [&]<class T>(std::string_view name, const T& value) {
+    if (value != T{}) options.push_back(fmt::format("--{}={}", name, value));
+  };
+  add("partition", site.partition);
+  add("account", site.account);
+  add("time", site.time);
+  add("mem", site.mem);
+  add("nodes", site.nodes);
+  add("ntasks-per-node", site.ranks_per_node);
+  add("cpus-per-task", std::max(site.cpus_per_task, batch.tasks_per_job > 1 ? 1 : 0) * batch.tasks_per_job);
+  // GPUs asked for by the task are hidden from its peers, which can break NCCL.
+  if (site.gpus_per_node > 0) {
+    add("gres",
+        fmt::format("gpu:{}{}{}", site.gpu_type, site.gpu_type.empty() ? "" : ":", site.gpus_per_node));
+  }
+  add("output", log_pattern(batch));
+  options.insert(options.end(), {"--open-mode=append", "--requeue",
+                                 fmt::format("--signal=B:USR1@{}", site.warning_seconds)});
+  options.insert(options.end(), site.sbatch.begin(), site.sbatch.end());
+  return options;
+}
+
+std::string directive(const std::string& option) {
+  std::ostringstream line;
+  line << "#SBATCH ";
+  if (option.find_first_of(" \t\"'#\\") == std::string::npos) {
+    line << option;
+  } else {
+    line << std::quoted(option);
+  }
+  return line.str();
+}
+
+Words launcher_words(const Site& site, const fs::path& mpirun) {
+  if (site.ranks() == 1) return {};
+  Words words;
+  if (site.launcher == "mpirun") {
+    words = {mpirun,
+             "-n",
+             std::to_string(site.ranks()),
+             "--map-by",
+             fmt::format("ppr:{}:node", site.ranks_per_node),
+             "--bind-to",
+             "none",
+             "--allow-run-as-root"};
+  } else {
+    words = {"srun", "--mpi=pmix", "--kill-on-bad-exit=1", "--export=ALL",
+             fmt::format("--ntasks={}", site.ranks())};
+    // Some releases of srun don't take this from the job.
+    if (site.cpus_per_task > 0) words.push_back(fmt::format("--cpus-per-task={}", site.cpus_per_task));
+  }
+  words.insert(words.end(), site.launcher_options.begin(), site.launcher_options.end());
+  return words;
+}
+
+std::string task_cases(const Site& site, const Batch& batch, std::span<const BatchTask> tasks) {
+  Words lines;
+  for (size_t slot = 0; slot < tasks.size(); ++slot) {
+    const BatchTask& task = tasks[slot];
+    Words words{std::to_string(slot), task.label, task.output};
+    words.insert(words.end(), task.words.begin(), task.words.end());
+    if (task.threads == 0 && (site.cpus_per_task > 0 || batch.tasks_per_job > 1)) {
+      words.push_back(fmt::format("threads={}", std::max(1, site.cpus_per_task)));
+    }
+    if (slot % batch.tasks_per_job == 0) lines.push_back(fmt::format("  {})", slot / batch.tasks_per_job));
+    lines.push_back("    start " + shell_quoted(words));
+    if ((slot + 1) % batch.tasks_per_job == 0 || slot + 1 == tasks.size()) lines.back() += " ;;";
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+}  // namespace
+
+JobScript make_job_script(const Site& site, const Batch& batch, std::span<const BatchTask> tasks,
+                          const Words& scheduling, const fs::path& program, const fs::path& mpirun) {
+  const Words options = sbatch_options(site, batch, scheduling);
+  Words directives(options.size());
+  std::ranges::transform(options, directives.begin(), directive);
+  return {options, fill_fields(embedded_files().at("slurm/job.sh.in"),
+                               {{"# @DIRECTIVES@", fmt::format("{}", fmt::join(directives, "\n"))},
+                                {"# @SETUP@", fmt::format("{}", fmt::join(site.setup, "\n"))},
+                                {"@SECONDS_TO_SAVE@", std::to_string(site.warning_seconds * 3 / 4)},
+                                {"@PROGRAM@", shell_quoted({program})},
+                                {"@BATCH@", shell_quoted({batch.folder})},
+                                {"@LAUNCHER@", shell_quoted(launcher_words(site, mpirun))},
+                                {"  # @TASKS@", task_cases(site, batch, tasks)}})};
+}
+
+}  // namespace kshot

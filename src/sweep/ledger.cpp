@@ -1,0 +1,96 @@
+#include "kshot/sweep/ledger.hpp"
+
+#include <charconv>
+
+#include <nlohmann/json.hpp>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/hash.hpp"
+#include "kshot/core/program.hpp"
+#include "kshot/store/json_file.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr int batch_format = 1;
+constexpr std::string_view batch_file = "batch.json";
+/// Unlike the program's path, this still opens after a rebuild has replaced the file.
+constexpr std::string_view running_program = "/proc/self/exe";
+
+std::map<int, fs::path> numbered_folders(const fs::path& parent) {
+  std::map<int, fs::path> folders;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(parent, absent)) {
+    const std::string name = entry.path().filename();
+    int number = 0;
+    if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc()) {
+      folders.emplace(number, entry.path());
+    }
+  }
+  return folders;
+}
+
+}  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, on_slurm, owner, cluster, tasks_per_job, ids, source_hash)
+
+void Batch::save() const {
+  fs::create_directories(folder);
+  write_json_file(folder / batch_file, batch_format, *this, -1);
+}
+
+Ledger::Ledger(const fs::path& folder) : folder_(fs::weakly_canonical(fs::absolute(folder))) {
+  for (const auto& [number, path] : numbered_folders(folder_ / "jobs")) {
+    last_number_ = number;
+    if (!fs::exists(path / batch_file)) continue;
+    Batch& batch = batches_.emplace_back(Batch{.folder = path});
+    read_json_file(path / batch_file, batch_format, [&](const nlohmann::json& json) { json.get_to(batch); });
+    if (batch.tasks_per_job == 0) throw InputError("{} is damaged", (path / batch_file).string());
+    note_attempts(batch);
+  }
+}
+
+std::optional<Attempt> Ledger::latest(const std::string& id) const {
+  const auto found = latest_.find(id);
+  return found == latest_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Batch& Ledger::add(std::span<const BatchTask> tasks) {
+  Batch& batch =
+      batches_.emplace_back(Batch{.folder = folder_ / "jobs" / fmt::format("{:04}", ++last_number_)});
+  batch.source_hash = source_hash();
+  for (const BatchTask& task : tasks) batch.ids.push_back(task.id);
+  note_attempts(batch);
+  return batch;
+}
+
+void Ledger::withdraw_last() {
+  fs::remove(batches_.back().folder / batch_file);
+  fs::remove_all(batches_.back().folder);
+  batches_.pop_back();
+  --last_number_;
+  latest_.clear();
+  for (const Batch& batch : batches_) note_attempts(batch);
+}
+
+fs::path Ledger::frozen_program() const {
+  static const std::string hash = file_digest(running_program).substr(0, 16);
+  return folder_ / "jobs" / ("program-" + hash) / "kshot";
+}
+
+void Ledger::freeze_program() const {
+  const fs::path copy = frozen_program();
+  if (fs::exists(copy)) return;
+  fs::create_directories(copy.parent_path());
+  replace_file(copy, [](const fs::path& temporary) {
+    fs::copy_file(running_program, temporary);
+    fs::permissions(temporary, fs::perms::owner_write, fs::perm_options::add);
+  });
+}
+
+void Ledger::note_attempts(const Batch& batch) {
+  for (size_t slot = 0; slot < batch.ids.size(); ++slot) latest_[batch.ids[slot]] = {&batch, slot};
+}
+
+}  // namespace kshot

@@ -1,0 +1,60 @@
+#include "kshot/sweep/task_log.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "kshot/sweep/process.hpp"
+
+namespace kshot {
+namespace {
+
+constexpr std::string_view error_prefix = "kshot: ";
+/// The job script starts each attempt with such a line.
+constexpr std::string_view attempt_prefix = "--- ";
+
+/// The end of the latest attempt, last line first.
+std::vector<std::string> last_lines(const std::filesystem::path& log) {
+  constexpr std::streamoff length = 16384;
+  std::ifstream file(log, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(file.tellg() - length, 0));
+  std::string text(length, '\0');
+  text.resize(file.read(text.data(), length).gcount());
+  auto lines = lines_of(text);
+  std::ranges::reverse(lines);
+  lines.erase(std::ranges::find_if(lines, [](const auto& line) { return line.starts_with(attempt_prefix); }),
+              lines.end());
+  return lines;
+}
+
+}  // namespace
+
+std::string latest_news(const std::filesystem::path& log) {
+  const auto lines = last_lines(log);
+  return lines.empty() ? "" : lines.front();
+}
+
+std::string cause_of_exit(const std::filesystem::path& log, int status) {
+  const auto lines = last_lines(log);
+  for (const auto& line : lines) {
+    if (line.starts_with(error_prefix)) return line.substr(error_prefix.size());
+  }
+  const int signal = status - 128;
+  if (signal == SIGKILL) return "killed (SIGKILL), perhaps for lack of memory";
+  if (signal > 0 && signal < SIGRTMIN)
+    return fmt::format("killed by signal {} ({})", signal, ::strsignal(signal));
+  return fmt::format("exit status {}{}", status, lines.empty() ? "" : ": " + lines.front());
+}
+
+std::string slurm_verdict(const std::filesystem::path& job_log) {
+  for (const auto& line : last_lines(job_log)) {
+    const size_t start = line.find("*** ");
+    if (start != std::string::npos) return line.substr(start + 4, line.rfind(" ***") - start - 4);
+  }
+  return "";
+}
+
+}  // namespace kshot

@@ -1,0 +1,126 @@
+"""Every interval and test against SciPy, and what may be pooled."""
+
+import numpy as np
+import pytest
+from fake_sweep import QUERIES, FakeSweep
+from safetensors.numpy import load_file
+from scipy import stats
+from sweeps import report_of
+from toy_data import TINY, result_of
+
+
+def half_width(values):
+    return stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+
+
+def holm(p_values):
+    """By definition: the least level at which the step-down procedure rejects each."""
+    return [min(1, max(q * np.sum(p_values >= q) for q in p_values if q <= p)) for p in p_values]
+
+
+def test_intervals_and_tests_over_seeds_agree_with_scipy(kshot, tmp_path):
+    random = np.random.default_rng(0)
+    sweep = FakeSweep(tmp_path, reference="full")
+    scores = {
+        (variant, seeds): random.normal(mean, 1, seeds)
+        for variant, mean in (("full", 60), ("less", 58))
+        for seeds in (2, 3, 5, 12, 40)
+    }
+    for (variant, alpha), values in scores.items():
+        for seed in random.permutation(len(values)):
+            sweep.add(variant, {"head.alpha": alpha}, int(seed), values[seed])
+    rows = report_of(kshot, sweep.save())["rows"]
+    for row, values in zip(rows, scores.values(), strict=True):
+        assert (row["seeds"], row["ci95_kind"]) == (len(values), "seeds")
+        assert (row["accuracy"], row["ci95"]) == pytest.approx((values.mean(), half_width(values)), rel=1e-9)
+
+    tests = [stats.ttest_rel(scores["less", row["seeds"]], scores["full", row["seeds"]]) for row in rows[5:]]
+    for row, test, adjusted in zip(
+        rows[5:], tests, holm(np.array([test.pvalue for test in tests])), strict=True
+    ):
+        found = row["difference"]
+        interval = (found["mean"] - found["ci95"], found["mean"] + found["ci95"])
+        assert interval == pytest.approx(tuple(test.confidence_interval()), rel=1e-9)
+        assert (found["p"], found["p_holm"]) == pytest.approx((test.pvalue, adjusted), rel=1e-9)
+
+
+def test_one_seed_is_paired_over_episodes_and_claims_nothing(kshot, tmp_path):
+    counts = np.random.default_rng(1).binomial(QUERIES, 0.6, (2, 200))
+    sweep = FakeSweep(tmp_path, reference="full")
+    sweep.add("full", {}, 1, counts=counts[0])
+    sweep.add("less", {}, 1, counts=counts[1])
+    sweep.add("other exam", {}, 1, counts=counts[1], exam="other")
+    _, less, other = report_of(kshot, sweep.save())["rows"]
+    gaps, found = 100 * (counts[1] - counts[0]) / QUERIES, less["difference"]
+    assert (found["mean"], found["ci95"]) == pytest.approx((gaps.mean(), half_width(gaps)), rel=1e-9)
+    assert (less["ci95_kind"], found["ci95_kind"], found["n"], found["p"]) == (
+        "episodes",
+        "episodes",
+        200,
+        None,
+    )
+    assert other["difference"] is None
+
+
+def test_a_real_runs_interval_agrees_with_scipy(kshot, toy_pack, tmp_path):
+    kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path, *TINY, "eval.ways=2")
+    accuracies = 100 * load_file(next(tmp_path.glob("evaluations/*.safetensors")))["0"] / 6
+    (row,) = report_of(kshot, tmp_path)["rows"]
+    assert (row["accuracy"], row["ci95"]) == pytest.approx(
+        (accuracies.mean(), half_width(accuracies)), rel=1e-9
+    )
+    assert row["ci95_disjoint"] == result_of(tmp_path)["results"][0]["disjoint"]["ci95"]
+
+
+def test_intervals_over_seeds_cover_their_targets(kshot, tmp_path):
+    random = np.random.default_rng(2)
+    sweep = FakeSweep(tmp_path, reference="full")
+    for trial in range(600):
+        for seed in range(3):
+            luck = random.normal(60, 2)
+            for variant in ("full", "same"):
+                sweep.add(variant, {"head.alpha": trial}, seed, luck + random.normal(0, 0.5))
+    rows = [row for row in report_of(kshot, sweep.save())["rows"] if row["variant"] == "same"]
+    differences = [row["difference"] for row in rows]
+    assert np.mean([abs(row["accuracy"] - 60) <= row["ci95"] for row in rows]) == pytest.approx(
+        0.95, abs=0.025
+    )
+    assert np.mean([abs(each["mean"]) <= each["ci95"] for each in differences]) == pytest.approx(
+        0.95, abs=0.025
+    )
+    assert min(each["p"] for each in differences) < 0.05 < min(each["p_holm"] for each in differences)
+
+
+def test_the_winner_is_chosen_on_mean_validation_accuracy(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path, select=["head.alpha"])
+    for shots, validation in ((1, {1: (70, 40), 2: (56, 56)}), (5, {1: (60, 60), 2: (50, 50)})):
+        for alpha, values in validation.items():
+            for seed, value in enumerate(values):
+                sweep.add(
+                    "full", {"episode.shots": shots, "head.alpha": alpha}, seed, 100 - value, validation=value
+                )
+    sweep.add("full", {"episode.shots": 5, "head.alpha": 3}, 0)
+    rows = report_of(kshot, sweep.save())["rows"]
+    winners = [
+        (row["shots"], row["settings"]["head.alpha"], row["provisional"]) for row in rows if row["selected"]
+    ]
+    assert winners == [(1, 2, False), (5, 1, True)]
+
+
+def test_only_seeds_are_pooled_and_each_once(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path)
+    first = sweep.add("full", {}, 0, 50)
+    sweep.add("full", {}, 1, 52, source_hash="build+later", settings={"threads": 3})
+    others = [
+        {"precision": "bf16"},
+        {"pack_parts": {"images": "other"}},
+        {"exam": "other"},
+        {"settings": {"train.steps": 9}},
+    ]
+    for seed, change in enumerate(others, 2):
+        sweep.add("full", {}, seed, 90, **change)
+    rows = report_of(kshot, sweep.save(), tmp_path / ".", first)["rows"]
+    assert [(row["seeds"], row["accuracy"], row["mixed_builds"]) for row in rows] == [(2, 51, True)] + [
+        (1, 90, False)
+    ] * 4
+    assert len({str(row["settings"]) for row in rows}) == 5

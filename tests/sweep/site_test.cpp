@@ -1,0 +1,73 @@
+#include "kshot/sweep/site.hpp"
+
+#include <gtest/gtest.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/random.hpp"
+#include "kshot/sweep/job_script.hpp"
+
+namespace kshot {
+namespace {
+
+Site site_from(const std::string& text) { return read_site({"site.toml", text}); }
+
+std::string complaint_about(const std::string& text) {
+  try {
+    site_from(text);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "";
+}
+
+TEST(Site, ReadsEachOfSlurmsFormsOfTime) {
+  const std::map<std::string, int64_t> seconds{
+      {"90", 5400},        {"'2:30'", 150},          {"04:00:00", 14400},    {"'1-2'", 93600},
+      {"'1-0:30'", 88200}, {"'2-00:00:01'", 172801}, {"'48:00:00'", 172800}, {"'UNLIMITED'", INT64_MAX}};
+  for (const auto& [time, expected] : seconds)
+    EXPECT_EQ(site_from("time = " + time).time_limit_seconds(), expected) << time;
+}
+
+TEST(Site, ReadsOptionsAsPeoplePasteThem) {
+  EXPECT_EQ(
+      site_from(R"(sbatch = ["--qos high", "#SBATCH --comment='a b'", "-C a100", "--exclusive"])").sbatch,
+      (Words{"--qos=high", "--comment=a b", "-Ca100", "--exclusive"}));
+}
+
+TEST(Site, NamesEachMistake) {
+  const std::map<std::string, std::string> messages{
+      {"\nnode = 2", "site.toml:2: unknown site key 'node'; did you mean 'nodes'"},
+      {"time = '4h'", "time must be"},
+      {"nodes = 0", "from 1"},
+      {"mem = 32", "unit"},
+      {"partition = \"a\\nb\"", "without spaces"},
+      {"sbatch = ['--array=0-3']", "itself"},
+      {"sbatch = ['--gres=gpu:1']", "gpus_per_node"},
+      {"nodes = 2\nruns_per_gpu = 2", "one rank"}};
+  for (const auto& [text, message] : messages)
+    EXPECT_NE(complaint_about(text).find(message), std::string::npos) << text;
+}
+
+TEST(Site, TheExamplesAskForGpusByTheNode) {
+  const std::map<std::string, std::pair<int, int64_t>> examples{
+      {"cpu", {1, 0}}, {"one-gpu", {1, 1}}, {"eight-gpus", {8, 1}}, {"two-nodes", {8, 1}}};
+  for (const auto& [name, expected] : examples) {
+    const Site site = load_site(name);
+    const JobScript script = make_job_script(site, {.folder = "/sweep"}, {}, {}, "kshot", {});
+    const auto gres = std::ranges::count(script.options, fmt::format("--gres=gpu:{}", site.ranks_per_node));
+    EXPECT_EQ(std::pair(site.ranks(), gres), expected) << name;
+  }
+}
+
+TEST(ShellQuoted, BashReadsAnyWordsBack) {
+  constexpr std::string_view letters = "ab =-~!#$%&*()[]{}<>?;|\\'\"`\t\xce\xb1";
+  Random random(0, "words");
+  Words words(300);
+  for (auto& word : words) {
+    for (int64_t left = 1 + random.below(6); left > 0; --left) word += letters[random.below(letters.size())];
+  }
+  EXPECT_EQ(capture({"bash", "-c", "printf '%s\\n' " + shell_quoted(words)}, {}).lines, words);
+}
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,88 @@
+"""Sweeps on this machine."""
+
+import signal
+import subprocess
+
+import pytest
+from sweeps import process_in_mid_run, rebuilt, report_of, runs_in, started_tasks, status_of, sweep_words
+from toy_data import TINY, assert_same_run, result_of
+
+
+def test_a_sweep_equals_its_runs_and_only_does_what_is_missing(kshot, toy_pack, tmp_path):
+    out = tmp_path / "out"
+    printed = kshot(*sweep_words(tmp_path, toy_pack, "grid.head.alpha = [3]")).stdout
+    assert printed == (out / "report.md").read_text()
+    (first,) = runs_in(out)
+    kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path / "alone", *TINY, "head.alpha=3")
+    assert_same_run(first, tmp_path / "alone")
+
+    trained = (first / "last.safetensors").stat().st_mtime_ns
+    wider = sweep_words(tmp_path, toy_pack, "grid.head.alpha = [3, 4]\ngrid.eval.shots = [1, 2]")
+    kshot(*wider)
+    assert len(runs_in(out)) == 2
+    assert (first / "last.safetensors").stat().st_mtime_ns == trained
+    rows = report_of(kshot, out)["rows"]
+    assert [(row["settings"], row["shots"]) for row in rows] == [
+        ({"head.alpha": alpha}, shots) for alpha in (3, 4) for shots in (1, 2)
+    ]
+    assert rows[0]["accuracy"] == result_of(first)["results"][0]["accuracy"]
+
+    before = started_tasks(out)
+    assert "2 done; 0 to start" in kshot(*wider).stderr
+    assert started_tasks(out) == before
+
+
+def test_a_failed_run_is_listed_with_its_cause_and_stops_no_other(kshot, toy_pack, tmp_path):
+    words = sweep_words(tmp_path, toy_pack, "grid.optimizer.lr = [1e30, 1e-3]")
+    assert "diverged" in kshot(*words, code=1).stderr.splitlines()[-1]
+    report = report_of(kshot, tmp_path / "out")
+    assert [row["settings"] for row in report["rows"]] == [{"optimizer.lr": 1e-3}]
+    (missing,) = report["missing"]
+    assert (missing["settings"], missing["state"]) == ({"optimizer.lr": 1e30}, "failed")
+    assert "diverged" in missing["cause"]
+    assert "2 runs: 1 done, 1 failed" in kshot("status", tmp_path / "out").stdout
+
+
+def test_runs_share_their_pretraining(kshot, toy_pack, tmp_path):
+    text = "grid.head.alpha = [1, 2]\npretrain.epochs = 1\npretrain.batch = 32"
+    kshot(*sweep_words(tmp_path, toy_pack, text))
+    assert [task.split("/")[0] for task in started_tasks(tmp_path / "out")] == ["pretrained", "runs", "runs"]
+    assert not list(tmp_path.glob("out/runs/*/pretrain"))
+
+
+def test_rerun_makes_one_variant_again(kshot, toy_pack, tmp_path):
+    words = sweep_words(tmp_path, toy_pack, "[variants.kept]\n[variants.fixed]\nhead.alpha = 7")
+    kshot(*words)
+    changed = rebuilt(kshot, tmp_path / "kshot")
+    assert "--reuse" in changed(*words, code=2).stderr
+    changed(*words, "--rerun", "fixed")
+    kept, fixed = report_of(kshot, tmp_path / "out")["rows"]
+    assert fixed["builds"] == ["0123456789abcdef"] != kept["builds"]
+    assert "2 to start" in kshot(*words, "--dry-run", "--rerun", "threads=1").stderr
+
+
+@pytest.mark.parametrize("how", ["interrupt", "cancel"])
+def test_a_stopped_sweep_keeps_its_checkpoint(kshot, toy_pack, tmp_path, how):
+    out = tmp_path / "out"
+    words = sweep_words(tmp_path, toy_pack, "seeds = [1, 2]", "--jobs", 1, "train.steps=100000")
+    with subprocess.Popen([kshot.path, *map(str, words)], stdout=subprocess.DEVNULL) as sweep:
+        try:
+            process_in_mid_run(out)
+            if how == "cancel":
+                assert status_of(kshot, out)["counts"] == {"running": 1, "queued": 1}
+                assert "in use" in kshot(*words, code=2).stderr
+                kshot("cancel", out)
+        finally:
+            if how == "interrupt" or not list(out.glob("jobs/*/cancelled")):
+                sweep.send_signal(signal.SIGINT)
+    assert sweep.returncode == 75
+    assert status_of(kshot, out)["counts"] == {"stopped": 1, "missing": 1}
+    assert "2 to start" in kshot(*words, "--dry-run").stderr
+
+
+def test_the_demo_prints_a_table_in_which_words_help(kshot, tmp_path):
+    assert "| words " in kshot("demo", "--out", tmp_path).stdout
+    rows = report_of(kshot, tmp_path / "sweep")["rows"]
+    winners = {row["variant"]: row["accuracy"] for row in rows if row["selected"] and row["shots"] == 1}
+    assert winners["words"] > winners["no-words"] > 40
+    assert {result_of(run)["ranks"] for run in runs_in(tmp_path / "sweep")} == {2}

@@ -1,0 +1,65 @@
+"""What sweep files mean, seen through --dry-run."""
+
+import re
+
+import pytest
+from sweeps import sweep_words
+
+
+def planned(kshot, *words):
+    return re.findall(r"^# runs/\w+: '(.*)'$", kshot(*words, "--dry-run").stdout, re.MULTILINE)
+
+
+def test_axes_variants_and_seeds_multiply_in_the_files_order(kshot, toy_pack, tmp_path):
+    text = """seeds = [2, 1]
+        [[linked]]
+        episode.shots = [1, 5]
+        episode.ways = [4, 3]
+        [variants.plain]
+        [variants.other]
+        base = "cooperate"
+        seeds = [7]
+        grid.head.alpha = [0.5]"""
+    assert planned(kshot, *sweep_words(tmp_path, toy_pack, text)) == [
+        "plain episode.shots=1 episode.ways=4 seed=2",
+        "plain episode.shots=1 episode.ways=4 seed=1",
+        "plain episode.shots=5 episode.ways=3 seed=2",
+        "plain episode.shots=5 episode.ways=3 seed=1",
+        "other episode.shots=1 episode.ways=4 head.alpha=0.5 seed=7",
+        "other episode.shots=5 episode.ways=3 head.alpha=0.5 seed=7",
+    ]
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_command_line_wins_over_an_axis(kshot, toy_pack, tmp_path):
+    words = sweep_words(tmp_path, toy_pack, "grid.head.alpha = [1, 2]", "head.alpha=9")
+    assert planned(kshot, *words) == ["protonet head.alpha=9 seed=1"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "[grid]\nhead.alfa = [1, 2]",
+            "sweep.toml:3: unknown setting 'head.alfa'; did you mean 'head.alpha'",
+        ),
+        ("seeds = [1, 1]", "seed has 1 twice"),
+        ("[[linked]]\nepisode.shots = [1, 5]\nhead.alpha = [1]", "linked"),
+        ("grid.threads = [1, 2]", "can't be an axis"),
+        ('select = ["eval.seed"]\ngrid.eval.seed = [1, 2]', "can't be chosen on validation"),
+        ('reference = "ful"\n[variants.full]', "did you mean 'full'"),
+        ("grid.episode.shots = [1, 50]", "episode.shots=50 seed=1: 50 shots and 3 queries need 53 images"),
+        (f"seeds = {list(range(400))}\ngrid.head.alpha = {list(range(1, 400))}", "the limit is 100000"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_a_mistake_is_named_before_anything_is_written(kshot, toy_pack, tmp_path, text, message):
+    assert message in kshot(*sweep_words(tmp_path, toy_pack, text), code=2).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_of_other_results_is_left_alone(kshot, toy_pack, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "report.md").write_text("mine")
+    assert "not a sweep's folder" in kshot(*sweep_words(tmp_path, toy_pack, ""), code=2).stderr
+    assert list((tmp_path / "out").iterdir()) == [tmp_path / "out" / "report.md"]
