@@ -41,8 +41,7 @@ void note_pooled_classes(Dataset& dataset, const std::map<std::string, std::set<
 
 /// <class>/* and <split>/<class>/*, at any depth.
 bool read_class_folders(const Source& source, Dataset& dataset) {
-  if (std::ranges::none_of(source.entries, [](const auto& entry) { return fs::is_directory(entry); }))
-    return false;
+  if (source.folders().empty()) return false;
   const FileTree tree(source.folder);
   const size_t depth = class_depth(tree.images);
   if (depth == 0) return false;

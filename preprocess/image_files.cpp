@@ -58,7 +58,7 @@ bool has_image_extension(std::string_view name) {
 }
 
 SourceImage image_file(const fs::path& folder, const std::string& id) {
-  return {id, [path = folder.native() + '/' + id] { return read_image(path); }};
+  return {id, [path = id.starts_with('/') ? id : folder.native() + '/' + id] { return read_image(path); }};
 }
 
 }  // namespace kshot

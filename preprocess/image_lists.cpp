@@ -81,9 +81,31 @@ class ListedImageFinder {
   std::set<std::string> classes_;
 };
 
+SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
+  if (!box) return image;
+  return {image.id, [image, box] {
+            const RgbImage whole = image.load();
+            return reading(image.id, [&] { return cropped(whole, *box); });
+          }};
+}
+
+/// Lists may also have the paths of images that lie outside their folder.
+std::vector<SourceImage> images_within_reach(const std::vector<ListedImage>& listed, const Source& source) {
+  std::set<std::string> paths;
+  for (const auto& image : listed) {
+    const bool leads_out = image.name.starts_with('/') || image.name.starts_with("../");
+    if (leads_out && fs::is_regular_file(source.folder / image.name)) paths.insert(image.name);
+  }
+  std::vector<SourceImage> images;
+  if (paths.size() < listed.size()) images = images_under(source.entry("images").value_or(source.folder));
+  for (const auto& path : paths) images.push_back(image_file(source.folder, path));
+  return images;
+}
+
 }  // namespace
 
-std::optional<std::vector<ListedImage>> read_image_table(const fs::path& path, const std::string& split) {
+std::optional<std::vector<ListedImage>> read_image_list(const fs::path& path, const std::string& split) {
+  if (lower_case(path.extension().string()) == ".json") return read_json_list(path, split);
   const auto rows = read_columns(path, {{"filename", "image_name", "file_name", "image", "file", "path"},
                                         {"label", "class_name", "class", "wnid", "category"}});
   if (!rows) return std::nullopt;
@@ -106,7 +128,8 @@ void add_listed_images(const std::vector<ListedImage>& listed, std::vector<Sourc
       const int64_t position = finder.find(image);
       if (const ListedImage* earlier = std::exchange(taken_by[position], &image))
         throw InputError("'{}' is also in {}", image.name, earlier->place);
-      dataset.add(image.class_id, image.split, std::move(available[position]));
+      dataset.add(image.class_id, image.split, cropped_to(std::move(available[position]), image.box));
+      dataset.classes[image.class_id].name = image.class_name;
     } catch (const InputError& error) {
       problems.push_back(fmt::format("{}: {}", image.place, error.what()));
     }
@@ -123,17 +146,17 @@ std::vector<SourceImage> images_under(const fs::path& folder) {
   return images;
 }
 
-/// {train,val,test}.csv beside the images.
-bool read_split_tables(const Source& source, Dataset& dataset) {
+/// {train,val,test}.csv or {base,val,novel}.json, beside the images.
+bool read_image_lists(const Source& source, Dataset& dataset) {
   std::vector<ListedImage> listed;
   std::vector<std::string> headless;
   for (const auto& path : source.entries) {
     const std::string split = split_named(path.stem().string());
     const std::string extension = lower_case(path.extension().string());
-    if (split.empty() || (extension != ".csv" && extension != ".tsv")) continue;
-    if (auto rows = read_image_table(path, split)) {
+    if (split.empty() || (extension != ".csv" && extension != ".tsv" && extension != ".json")) continue;
+    if (auto rows = read_image_list(path, split)) {
       std::ranges::move(*rows, std::back_inserter(listed));
-    } else {
+    } else if (extension != ".json") {
       headless.push_back(path.string());
     }
   }
@@ -142,7 +165,7 @@ bool read_split_tables(const Source& source, Dataset& dataset) {
       "start each with the line 'filename,label'; lists of classes belong in a folder of their own, "
       "for --splits");
   if (listed.empty()) return false;
-  add_listed_images(listed, images_under(source.entry("images").value_or(source.folder)), dataset);
+  add_listed_images(listed, images_within_reach(listed, source), dataset);
   return true;
 }
 

@@ -15,10 +15,15 @@ struct ListedImage {
   std::string split;
   /// The file and line that list it.
   std::string place;
+  /// Empty where the id is all that the list gives.
+  std::string class_name;
+  /// To crop to.
+  std::optional<PixelBox> box;
 };
 
-/// The rows of a table with columns for the image and its class; nothing if it has no such columns.
-std::optional<std::vector<ListedImage>> read_image_table(const fs::path& path, const std::string& split);
+/// A table with columns for the image and its class, or a JSON list. Nothing if the file is neither.
+std::optional<std::vector<ListedImage>> read_image_list(const fs::path& path, const std::string& split);
+std::optional<std::vector<ListedImage>> read_json_list(const fs::path& path, const std::string& split);
 
 /// Moves the listed ones of `available` into the dataset. Throws an InputError for all that it can't find.
 void add_listed_images(const std::vector<ListedImage>& listed, std::vector<SourceImage> available,

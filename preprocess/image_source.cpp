@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "image_lists.hpp"
 #include "kshot/formats/archive.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -12,39 +13,54 @@ namespace kshot {
 namespace {
 
 /// The forms that a file gives away. Class folders are what remains.
-constexpr std::array listed_forms{read_split_tables};
+constexpr std::array listed_forms{read_cifar_binary,  read_cifar_pickles, read_tiered_imagenet,
+                                  read_split_pickles, read_cub,           read_image_lists};
 
-/// Archives and downloads wrap their data in a folder, perhaps beside a note.
-std::optional<fs::path> wrapped_folder(const Source& source) {
-  std::vector<fs::path> folders;
-  std::ranges::copy_if(source.entries, std::back_inserter(folders),
-                       [](const fs::path& entry) { return fs::is_directory(entry); });
-  if (folders.size() != 1 || !split_named(folders[0].filename().string()).empty()) return std::nullopt;
-  return folders[0];
-}
+bool read_any_form(const Source& source, Dataset& dataset);
 
 Source folder_source(const fs::path& folder, const SourceOptions& options) {
   return {folder, entries_of(folder), options};
 }
 
-bool read_any_form(const Source& source, Dataset& dataset) {
-  if (!std::ranges::any_of(listed_forms, [&](auto read) { return read(source, dataset); })) {
-    const auto inner = wrapped_folder(source);
-    if (inner && read_any_form(folder_source(*inner, source.options), dataset)) return true;
-    if (!read_class_folders(source, dataset)) return false;
+/// The new folder has the archive's name, which may be that of a class or a split.
+fs::path unpack_into(const fs::path& parent, const fs::path& archive) {
+  const fs::path stem = archive.stem();
+  fs::path folder = parent / (stem.extension() == ".tar" ? stem.stem() : stem);
+  fs::create_directories(folder);
+  extract_archive(archive, folder);
+  return folder;
+}
+
+/// Archives and downloads wrap their data in a folder, perhaps beside a note.
+bool read_wrapped_folder(const Source& source, Dataset& dataset) {
+  const std::vector<fs::path> folders = source.folders();
+  return folders.size() == 1 && !fs::equivalent(folders[0], source.folder) &&
+         read_any_form(folder_source(folders[0], source.options), dataset);
+}
+
+/// Caltech-101's zip file holds its images as a .tar.gz, and ILSVRC's tar file has a tar file for each class.
+bool read_inner_archives(const Source& source, Dataset& dataset) {
+  const fs::path folder = source.options.scratch / "inner";
+  if (fs::exists(folder)) return false;
+  for (const auto& path : source.entries) {
+    if (is_archive(path)) unpack_into(folder, path);
   }
-  dataset.folders.push_back(source.folder);
-  return true;
+  return fs::exists(folder) && read_any_form(folder_source(folder, source.options), dataset);
+}
+
+bool read_any_form(const Source& source, Dataset& dataset) {
+  const bool found = std::ranges::any_of(listed_forms, [&](auto read) { return read(source, dataset); }) ||
+                     read_wrapped_folder(source, dataset) || read_class_folders(source, dataset) ||
+                     read_inner_archives(source, dataset);
+  if (found) dataset.folders.push_back(source.folder);
+  return found;
 }
 
 Source open_source(const fs::path& path, const SourceOptions& options) {
   if (!fs::exists(path)) throw InputError("cannot read {}: there is no such file or folder", path.string());
   if (fs::is_directory(path)) return folder_source(path, options);
   if (!is_archive(path)) return {path.has_parent_path() ? path.parent_path() : ".", {path}, options};
-  const fs::path folder = options.scratch / path.filename();
-  fs::create_directory(folder);
-  extract_archive(path, folder);
-  return folder_source(folder, options);
+  return folder_source(unpack_into(options.scratch / "outer", path), options);
 }
 
 /// Several sources may name their images alike, so an id that is taken gets its source's number in front.
@@ -62,7 +78,8 @@ void sort_and_distinguish(std::vector<SourceImage>& images) {
 }  // namespace
 
 void Dataset::add(const std::string& class_id, const std::string& split, SourceImage image) {
-  SourceClass& entry = classes[class_id];
+  SourceClass& entry = classes[escaped_to_utf8(class_id)];
+  image.id = escaped_to_utf8(image.id);
   entry.images.push_back(std::move(image));
   if (!split.empty()) entry.splits.insert(split);
 }
@@ -71,6 +88,13 @@ std::optional<fs::path> Source::entry(std::string_view name) const {
   const auto found = std::ranges::find(
       entries, name, [](const fs::path& path) { return lower_case(path.filename().string()); });
   return found == entries.end() ? std::nullopt : std::optional(*found);
+}
+
+std::vector<fs::path> Source::folders() const {
+  std::vector<fs::path> folders;
+  std::ranges::copy_if(entries, std::back_inserter(folders),
+                       [](const fs::path& path) { return fs::is_directory(path); });
+  return folders;
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
@@ -86,9 +110,9 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 std::string split_named(std::string_view name) {
   const std::string lower = lower_case(name);
-  if (lower == "train" || lower == "training") return "train";
+  if (lower == "train" || lower == "training" || lower == "base") return "train";
   if (lower == "val" || lower == "valid" || lower == "validation") return "val";
-  return lower == "test" || lower == "testing" ? "test" : "";
+  return lower == "test" || lower == "testing" || lower == "novel" ? "test" : "";
 }
 
 Dataset read_sources(const std::vector<fs::path>& sources, const SourceOptions& options) {
@@ -99,12 +123,18 @@ Dataset read_sources(const std::vector<fs::path>& sources, const SourceOptions& 
       throw InputError("{} is given twice", path.string());
     const SourceOptions own{options.scratch / std::to_string(seen.size()), options.crop};
     fs::create_directory(own.scratch);
-    if (!read_any_form(open_source(path, own), dataset)) {
+    const Source source = open_source(path, own);
+    if (read_any_form(source, dataset)) continue;
+    const std::vector<SourceImage> loose =
+        fs::is_directory(path) || is_archive(path) ? images_under(source.folder) : std::vector<SourceImage>();
+    if (loose.empty()) {
       throw InputError(
           "found no dataset in {}; expected a folder of images for each class, train.csv or base.json lists, "
           "or the files of CIFAR-100, miniImageNet or tieredImageNet",
           path.string());
     }
+    dataset.loose.insert(dataset.loose.end(), loose.begin(), loose.end());
+    dataset.folders.push_back(source.folder);
   }
   if (options.crop && !dataset.has_boxes)
     throw InputError("--crop needs CUB's images.txt and bounding_boxes.txt, and the source has none");

@@ -6,6 +6,7 @@
 #include "image_shards.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
+#include "kshot/store/pack_manifest.hpp"
 #include "kshot/store/pack_update.hpp"
 #include "splits.hpp"
 
@@ -126,6 +127,9 @@ void pack_images(const PackImagesOptions& options) {
       {"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}};
   for (const auto& source : options.sources)
     part.details["sources"].push_back(fs::canonical(source).string());
+  // `pack words --names` may have renamed the classes since.
+  if (fs::exists(manifest_path(options.out)) && Pack(options.out).part_hash("images") == part.hash)
+    part.classes.clear();
   update.commit(part, options.replace);
 }
 

@@ -15,6 +15,7 @@ std::vector<SourceImage> in_pack_order(const Dataset& dataset, const Pack& pack)
   for (const auto& [class_id, entry] : dataset.classes) {
     for (const auto& image : entry.images) by_id[image.id] = &image;
   }
+  for (const auto& image : dataset.loose) by_id[image.id] = &image;
   std::vector<SourceImage> images;
   for (const auto& id : pack.image_ids()) {
     if (!by_id.contains(id)) return {};

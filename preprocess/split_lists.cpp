@@ -39,6 +39,7 @@ SourceClass* class_called(const std::string& id, Dataset& dataset) {
 }
 
 void keep_listed_classes(const std::vector<fs::path>& lists, Dataset& dataset) {
+  refuse_loose_images(dataset);
   for (auto& [id, entry] : dataset.classes) entry.splits.clear();
   std::vector<std::string> problems;
   for (const auto& path : lists) {
@@ -70,7 +71,7 @@ void keep_listed_classes(const std::vector<fs::path>& lists, Dataset& dataset) {
 }
 
 void keep_listed_images(const std::vector<ListedImage>& listed, Dataset& dataset) {
-  std::vector<SourceImage> available;
+  std::vector<SourceImage> available = std::exchange(dataset.loose, {});
   for (auto& [id, entry] : dataset.classes) std::ranges::move(entry.images, std::back_inserter(available));
   dataset.classes.clear();
   add_listed_images(listed, std::move(available), dataset);
@@ -85,7 +86,7 @@ void apply_split_lists(const fs::path& folder, Dataset& dataset) {
   for (const auto& path : entries_of(folder)) {
     const std::string split = split_named(path.stem().string());
     if (split.empty() || !fs::is_regular_file(path)) continue;
-    if (auto rows = read_image_table(path, split)) {
+    if (auto rows = read_image_list(path, split)) {
       std::ranges::move(*rows, std::back_inserter(images));
     } else {
       class_lists.push_back(path);

@@ -65,11 +65,12 @@ bool has_any_split(const Dataset& dataset) {
 
 /// A source may bring its own class lists, in splits/.
 std::string assign_own_splits(Dataset& dataset) {
-  const fs::path lists = dataset.folders[0] / "splits";
+  const fs::path lists = dataset.folders.front() / "splits";
   if (!has_any_split(dataset) && (fs::exists(lists / "train.txt") || fs::exists(lists / "train.csv"))) {
     dataset.notes.emplace_back("the splits are those of the source's splits/ folder");
     apply_split_lists(lists, dataset);
   }
+  refuse_loose_images(dataset);
   require_own_splits(dataset);
   return "source";
 }
@@ -78,15 +79,17 @@ std::string assign_own_splits(Dataset& dataset) {
 
 std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t seed) {
   if (splits.empty()) return assign_own_splits(dataset);
+  const fs::path folder = here_or_in_source(splits, dataset);
+  if (!fs::is_directory(folder)) refuse_loose_images(dataset);
   std::vector<std::string> ids;
   for (const auto& entry : dataset.classes) ids.push_back(entry.first);
   const auto counts = split_counts(splits);
   const std::string name = lower_case(splits);
   if (const auto chosen = counts ? drawn_split(*counts, seed, ids) : named_split(name, ids)) {
+    refuse_loose_images(dataset);
     for (auto& [id, entry] : dataset.classes) entry.splits = {chosen->at(id)};
     return counts ? fmt::format("{}, seed {}", fmt::join(*counts, "/"), seed) : name;
   }
-  const fs::path folder = here_or_in_source(splits, dataset);
   if (!fs::is_directory(folder)) {
     throw InputError(
         "--splits {} is not a folder of class lists, three counts such as {}, or one of cifar-fs, fc100, cub "
@@ -96,6 +99,14 @@ std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t s
   apply_split_lists(folder, dataset);
   require_own_splits(dataset);
   return "lists";
+}
+
+void refuse_loose_images(const Dataset& dataset) {
+  if (dataset.loose.empty()) return;
+  throw InputError(
+      "the source has {} images that are in no class folder, such as {}; name the folder that holds the "
+      "classes, or pass --splits with a folder of train.csv, val.csv and test.csv that have 'filename,label'",
+      dataset.loose.size(), dataset.loose[0].id);
 }
 
 fs::path here_or_in_source(const fs::path& path, const Dataset& dataset) {

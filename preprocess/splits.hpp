@@ -24,6 +24,9 @@ std::optional<SplitMap> named_split(std::string_view name, const std::vector<std
 /// Applies a folder of {train,val,test}.txt or .csv. What the lists don't name leaves the dataset.
 void apply_split_lists(const fs::path& folder, Dataset& dataset);
 
+/// Throws an InputError if some images have no class.
+void refuse_loose_images(const Dataset& dataset);
+
 /// The path itself if it exists, or else the same within a source: that is how to name a file in an archive.
 fs::path here_or_in_source(const fs::path& path, const Dataset& dataset);
 

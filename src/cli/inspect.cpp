@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "kshot/cli/command.hpp"
+#include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/core/progress.hpp"
+#include "kshot/formats/text.hpp"
 #include "kshot/store/pack_manifest.hpp"
 
 namespace kshot {
@@ -12,6 +14,8 @@ namespace {
 
 void run_inspect(const Arguments& arguments) {
   const Pack pack(arguments.operands[0]);
+  if (arguments.has("preview") && !lower_case(arguments.text("preview")).ends_with(".png"))
+    throw InputError("--preview writes a PNG file, so its name must end in .png");
   std::string description;
   for (const auto& [name, part] : pack.manifest().parts) {
     // A missing or shortened file shows without reading it.
@@ -20,6 +24,7 @@ void run_inspect(const Arguments& arguments) {
     description += describe_part(pack, name);
   }
   if (arguments.has("verify")) notify("every file matches its checksum");
+  if (arguments.has("preview")) write_file(arguments.text("preview"), encode_png(contact_sheet(pack)));
   fmt::print("{}", arguments.has("json") ? pack_summary(pack).dump(2) + '\n' : description);
 }
 
@@ -27,7 +32,9 @@ const Registry<Command> inspect_command{
     "inspect",
     {.summary = "Show what a pack holds",
      .operands = {"PACK"},
-     .options = {{"json", "", "print JSON"}, {"verify", "", "compare every file with its checksum"}},
+     .options = {{"json", "", "print JSON"},
+                 {"verify", "", "compare every file with its checksum"},
+                 {"preview", "OUT.png", "draw a few images of each class, with any region boxes"}},
      .run = run_inspect}};
 
 }  // namespace

@@ -1,28 +1,58 @@
-#include <memory>
-
 #include <png.h>
 
 #include "image_decoders.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {
+namespace {
 
-RgbImage decode_png(std::string_view bytes) {
-  png_image png{.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, void (*)(png_imagep)> cleanup(&png, png_image_free);
-  const auto check = [&](int succeeded) {
-    if (succeeded == 0) throw InputError("it is a truncated or damaged PNG file ({})", png.message);
-  };
-  check(png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()));
-  RgbImage image(png.height, png.width);
-  std::vector<uint8_t> rgba((png.format & PNG_FORMAT_FLAG_ALPHA) == 0 ? 0 : image.height * image.width * 4);
-  png.format = rgba.empty() ? PNG_FORMAT_RGB : PNG_FORMAT_RGBA;
-  // Otherwise 16-bit samples are taken to be linear light, and come out brighter than in a viewer.
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  check(png_image_finish_read(&png, nullptr, rgba.empty() ? image.pixels.data() : rgba.data(), 0, nullptr));
-  if (!rgba.empty()) fill_from_rgba(image, rgba);
-  return image;
-}
+/// libpng's simplified reader would correct gamma, and so give other pixels than Pillow and OpenCV do.
+class PngReader {
+ public:
+  explicit PngReader(std::string_view bytes) : rest_(bytes) { png_set_read_fn(png_, &rest_, take); }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  RgbImage read() {
+    // Passes over every chunk that has no bearing on the pixels.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_read_info(png_, info_);
+    RgbImage image(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    png_set_gray_to_rgb(png_);
+    png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    const int64_t channels = png_get_channels(png_, info_);
+    std::vector<uint8_t> rgba(channels == 4 ? image.height * image.width * 4 : 0);
+    std::vector<uint8_t*> rows(image.height);
+    for (int64_t y = 0; y < image.height; ++y)
+      rows[y] = &(rgba.empty() ? image.pixels : rgba)[y * image.width * channels];
+    png_read_image(png_, rows.data());
+    if (!rgba.empty()) fill_from_rgba(image, rgba);
+    return image;
+  }
+
+ private:
+  static void take(png_structp png, png_bytep into, size_t count) {
+    auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
+    if (count > rest.size()) throw InputError("it is a truncated PNG file");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(into), count));
+  }
+  [[noreturn]] static void fail(png_structp /*png*/, const char* cause) {
+    throw InputError("it is a damaged PNG file ({})", cause);
+  }
+  static void ignore(png_structp /*png*/, const char* /*warning*/) {}
+
+  std::string_view rest_;
+  png_structp png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, fail, ignore);
+  png_infop info_ = png_create_info_struct(png_);
+};
+
+}  // namespace
+
+RgbImage decode_png(std::string_view bytes) { return PngReader(bytes).read(); }
 
 std::string encode_png(const RgbImage& image) {
   png_image png{.version = PNG_IMAGE_VERSION,

@@ -11,15 +11,21 @@
 namespace kshot {
 namespace {
 
-void require_utf8(std::string_view text) {
+/// Where the first byte that is not UTF-8 text lies, or else the text's length.
+size_t utf8_length(std::string_view text) {
   namespace utf = boost::locale::utf;
   for (const auto* next = text.begin(); next != text.end();) {
-    const auto* const start = next;
+    const size_t position = next - text.begin();
     const utf::code_point code = utf::utf_traits<char>::decode(next, text.end());
-    if (code == 0 || code == utf::illegal || code == utf::incomplete) {
-      throw InputError("line {} is not UTF-8 text; save the file as UTF-8",
-                       1 + std::count(text.begin(), start, '\n'));
-    }
+    if (code == 0 || code == utf::illegal || code == utf::incomplete) return position;
+  }
+  return text.size();
+}
+
+void require_utf8(std::string_view text) {
+  if (const size_t valid = utf8_length(text); valid < text.size()) {
+    throw InputError("line {} is not UTF-8 text; save the file as UTF-8",
+                     1 + std::ranges::count(text.substr(0, valid), '\n'));
   }
 }
 
@@ -57,6 +63,15 @@ std::vector<std::string_view> pieces_of(std::string_view text, std::string_view 
 
 std::string utf8_of(std::u32string_view code_points) {
   return boost::locale::conv::utf_to_utf<char>(code_points.data(), code_points.data() + code_points.size());
+}
+
+std::string escaped_to_utf8(std::string_view bytes) {
+  std::string text;
+  for (size_t valid = utf8_length(bytes); valid < bytes.size(); valid = utf8_length(bytes)) {
+    text += fmt::format("{}\\x{:02x}", bytes.substr(0, valid), static_cast<uint8_t>(bytes[valid]));
+    bytes.remove_prefix(valid + 1);
+  }
+  return text.append(bytes);
 }
 
 void refuse_web_page(std::string_view start) {

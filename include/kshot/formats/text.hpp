@@ -16,6 +16,8 @@ std::string lower_case(std::string_view text);
 /// The non-empty pieces between any of the `separators`.
 std::vector<std::string_view> pieces_of(std::string_view text, std::string_view separators = " \t");
 std::string utf8_of(std::u32string_view code_points);
+/// File names may be any bytes. Those that are not UTF-8 become escapes such as \xe9.
+std::string escaped_to_utf8(std::string_view bytes);
 
 /// Nothing, unless the whole text is one number.
 template <class T>

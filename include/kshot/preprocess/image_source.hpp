@@ -33,6 +33,8 @@ struct Dataset {
   void add(const std::string& class_id, const std::string& split, SourceImage image);
 
   std::map<std::string, SourceClass> classes;
+  /// The images of a source without class folders. Only a list can give them classes.
+  std::vector<SourceImage> loose;
   /// Each source's folder, unpacked if it was an archive.
   std::vector<std::filesystem::path> folders;
   /// Mapped files that images are read from.

@@ -1,0 +1,140 @@
+#include "kshot/preprocess/download.hpp"
+
+#include <array>
+#include <fstream>
+#include <optional>
+
+#include <curl/curl.h>
+#include <openssl/evp.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/files.hpp"
+#include "kshot/core/program.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+class Checksum {
+ public:
+  explicit Checksum(const std::string& text) : digits_(lower_case(text.substr(text.find(':') + 1))) {
+    const std::string kind = lower_case(text.substr(0, text.find(':')));
+    if ((kind != "md5" && kind != "sha256") || digits_.size() < 8 ||
+        digits_.find_first_not_of("0123456789abcdef") < digits_.size())
+      throw InputError("the checksum '{}' is not md5: or sha256: and at least 8 hexadecimal digits", text);
+    kind_ = kind == "md5" ? EVP_md5() : EVP_sha256();
+  }
+
+  bool matches(const fs::path& path) const {
+    const MappedFile file(path);
+    std::array<unsigned char, EVP_MAX_MD_SIZE> sum{};
+    unsigned size = 0;
+    if (EVP_Digest(file.bytes().data(), file.bytes().size(), sum.data(), &size, kind_, nullptr) == 0)
+      throw Failure("OpenSSL cannot compute this kind of checksum");
+    return fmt::format("{:02x}", fmt::join(std::span(sum).first(size), "")).starts_with(digits_);
+  }
+
+ private:
+  std::string digits_;
+  const EVP_MD* kind_;
+};
+
+/// One request for the rest of a file.
+class Transfer {
+ public:
+  Transfer(const std::string& url, const fs::path& partial)
+      : file_(partial, std::ios::binary | std::ios::app), label_(partial.stem()) {
+    if (!file_) throw Failure("cannot write {}", partial.string());
+    had_ = static_cast<curl_off_t>(fs::file_size(partial));
+    if (had_ > 0) notify(fmt::format("resuming after {} bytes", had_));
+    CURL* curl = curl_.get();
+    curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, fmt::format("kshot/{}", program_version()).c_str());
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 15L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, 60L);
+    curl_easy_setopt(curl, CURLOPT_RESUME_FROM_LARGE, had_);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause_.data());
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, this);
+  }
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  CURLcode run() {
+    const CURLcode outcome = curl_easy_perform(curl_.get());
+    file_.close();
+    if (!file_) throw Failure("cannot write {}; is the disk full?", label_);
+    return outcome;
+  }
+
+  std::string cause() const { return cause_.data(); }
+  bool received_any() const { return progress_.has_value(); }
+
+ private:
+  static size_t receive(char* bytes, size_t /*size*/, size_t count, void* self) {
+    return static_cast<Transfer*>(self)->append({bytes, count}) ? count : 0;
+  }
+
+  bool append(std::string_view bytes) {
+    constexpr int64_t megabyte = 1'000'000;
+    if (!progress_) {
+      curl_off_t rest = 0;
+      curl_easy_getinfo(curl_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &rest);
+      progress_.emplace(label_, (had_ + rest) / megabyte + 1, "MB", had_ / megabyte);
+    }
+    progress_->advance((had_ % megabyte + std::ssize(bytes)) / megabyte);
+    had_ += std::ssize(bytes);
+    return !(file_ << bytes).fail();
+  }
+
+  std::unique_ptr<CURL, void (*)(CURL*)> curl_{curl_easy_init(), curl_easy_cleanup};
+  std::ofstream file_;
+  std::string label_;
+  curl_off_t had_ = 0;
+  std::array<char, CURL_ERROR_SIZE> cause_{};
+  std::optional<Progress> progress_;
+};
+
+void fetch_rest(const std::string& url, const fs::path& partial) {
+  Transfer transfer(url, partial);
+  const CURLcode outcome = transfer.run();
+  if (outcome == CURLE_OK) return;
+  if (outcome == CURLE_RANGE_ERROR) {
+    notify("the server can't resume, so the download starts again");
+    fs::remove(partial);
+    return fetch_rest(url, partial);
+  }
+  if (transfer.received_any())
+    throw Stopped("{} broke off: {}; the same command carries on", url, transfer.cause());
+  if (fs::is_empty(partial)) fs::remove(partial);
+  throw Failure("cannot download {}: {}; --url takes another address for the file", url, transfer.cause());
+}
+
+}  // namespace
+
+void download(const std::string& url, const std::string& checksum, const fs::path& path) {
+  const Checksum expected(checksum);
+  if (fs::exists(path)) {
+    if (!expected.matches(path))
+      throw InputError("{} exists, and doesn't match {}; move it away", path.string(), checksum);
+    return notify(fmt::format("{} is there already, and matches its checksum", path.string()));
+  }
+  fs::create_directories(fs::absolute(path).parent_path());
+  const fs::path partial = path.string() + ".part";
+  if (!fs::exists(partial) || !expected.matches(partial)) {
+    fetch_rest(url, partial);
+    if (!expected.matches(partial)) {
+      fs::remove(partial);
+      throw Failure("what {} sent doesn't match {}, and was removed; try again, or give --url", url,
+                    checksum);
+    }
+  }
+  replace_file(path, [&](const fs::path& temporary) { fs::rename(partial, temporary); });
+}
+
+}  // namespace kshot

@@ -1,0 +1,77 @@
+#include <nlohmann/json.hpp>
+
+#include "image_files.hpp"
+#include "image_lists.hpp"
+#include "kshot/formats/problems.hpp"
+#include "kshot/formats/text.hpp"
+
+namespace kshot {
+namespace {
+
+/// Chen et al.'s form. Labels count through the names of all splits.
+std::vector<ListedImage> images_with_labels(const nlohmann::json& list, const std::string& split,
+                                            const std::string& file) {
+  const auto names = list.at("label_names").get<std::vector<std::string>>();
+  const auto images = list.at("image_names").get<std::vector<std::string>>();
+  const auto labels = list.at("image_labels").get<std::vector<size_t>>();
+  if (labels.size() != images.size())
+    throw InputError("it has {} labels for {} images", labels.size(), images.size());
+  std::vector<ListedImage> listed;
+  for (size_t i = 0; i < images.size(); ++i) {
+    if (labels[i] >= names.size()) throw InputError("no class name goes with the label {}", labels[i]);
+    const std::string& name = names[labels[i]];
+    const std::string id =
+        std::ranges::count(names, name) > 1 ? fmt::format("{} ({})", name, labels[i]) : name;
+    listed.push_back({images[i], id, split, fmt::format("{} image {}", file, i + 1), name});
+  }
+  return listed;
+}
+
+/// The lists are written on another machine, or from another folder, so leading folders may have to go.
+fs::path class_root(std::string root, const fs::path& folder) {
+  std::ranges::replace(root, '\\', '/');
+  while (root.ends_with('/')) root.pop_back();
+  for (std::string rest = root; !rest.empty(); rest.erase(0, std::min(rest.find('/'), rest.size()) + 1)) {
+    if (fs::is_directory(folder / rest)) return fs::path(rest).lexically_normal();
+  }
+  if (fs::is_directory(root)) return fs::absolute(root).lexically_normal();
+  throw InputError("there is no folder '{}'; put the list in a folder above the images", root);
+}
+
+/// easyfsl's form.
+std::vector<ListedImage> images_in_roots(const nlohmann::json& list, const std::string& split,
+                                         const fs::path& path) {
+  const auto names = list.at("class_names").get<std::vector<std::string>>();
+  const auto roots = list.at("class_roots").get<std::vector<std::string>>();
+  if (names.size() != roots.size())
+    throw InputError("it has {} names for {} folders", names.size(), roots.size());
+  std::vector<ListedImage> listed;
+  for (size_t i = 0; i < roots.size(); ++i) {
+    const fs::path root = class_root(roots[i], path.parent_path());
+    const FileTree tree(path.parent_path() / root);
+    if (tree.images.empty()) throw InputError("the folder '{}' has no images", roots[i]);
+    for (const auto& image : tree.images)
+      listed.push_back({root / image, root.filename(), split,
+                        fmt::format("{} class {}", path.filename().string(), i + 1), names[i]});
+  }
+  return listed;
+}
+
+}  // namespace
+
+std::optional<std::vector<ListedImage>> read_json_list(const fs::path& path, const std::string& split) {
+  const std::string text = read_text(path);
+  return reading(path, [&]() -> std::optional<std::vector<ListedImage>> {
+    try {
+      const auto list = nlohmann::json::parse(text);
+      if (list.contains("class_roots")) return images_in_roots(list, split, path);
+      if (list.contains("image_names")) return images_with_labels(list, split, path.filename());
+      return std::nullopt;
+    } catch (const nlohmann::json::exception& error) {
+      const std::string_view cause = error.what();
+      throw InputError("{}", cause.substr(cause.find("] ") + 2));
+    }
+  });
+}
+
+}  // namespace kshot

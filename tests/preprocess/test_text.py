@@ -1,0 +1,166 @@
+import csv
+import io
+import itertools
+import json
+
+import numpy as np
+import pytest
+from packs import SPLIT_OF, Packed, write
+from toy_data import write_glove
+
+COLOURS = ["red", "green", "blue"]
+WORDS = [
+    *SPLIT_OF,
+    *COLOURS,
+    "a",
+    "small",
+    "animal",
+    "it",
+    "is",
+    "well-fed",
+    "long",
+    "tailed",
+    "wing",
+    "color",
+]
+IMAGES = [(name, i) for name in SPLIT_OF for i in range(3)]
+CAPTIONS = {
+    f"{name}/{name}_{i}.png": [
+        f"A small, {COLOURS[i]} {name if i == 0 else 'animal'}.",
+        "It is “well-fed”; long-tailed xyzzy",
+    ]
+    for name, i in IMAGES
+}
+EXPECTED = [
+    f"a small {COLOURS[i]} {name if i == 0 else 'animal'} it is well-fed long tailed" for name, i in IMAGES
+]
+
+
+def words_of(packed):
+    text = packed.read("text.h5")
+    words = text["words"][text["tokens"]]
+    return [b" ".join(words[start:end]).decode() for start, end in itertools.pairwise(text["starts"])]
+
+
+@pytest.fixture
+def add_text(kshot, pack, source, tmp_path):
+    def run(option, path, code=0):
+        folder = pack(source).folder
+        done = kshot(
+            "pack", "text", folder, "--glove", write_glove(tmp_path / "g.txt", WORDS), option, path, code=code
+        )
+        assert (folder / "text.h5").exists() == (code == 0)
+        return (Packed(folder), done.stdout + done.stderr) if code == 0 else done.stderr
+
+    return run
+
+
+def tree(folder, captions=CAPTIONS):
+    for image, lines in captions.items():
+        write(folder / "text_c10" / image.replace(".png", ".txt"), "\r\n\r\n".join(lines))
+    return folder / "text_c10"
+
+
+def table(folder, captions=CAPTIONS, header=("image", "text"), **dialect):
+    stream = io.StringIO()
+    rows = [(image, line) for image, lines in captions.items() for line in lines]
+    csv.writer(stream, **dialect).writerows([header, *rows])
+    return write(folder / "captions.csv", stream.getvalue())
+
+
+def spreadsheet(folder):
+    by_file = {image.split("/")[1].upper(): lines for image, lines in CAPTIONS.items()}
+    return table(folder, by_file, ("\ufeffFile name", "Caption"), delimiter=";")
+
+
+def json_lines(folder):
+    lines = [json.dumps({"image": image, "text": lines}) for image, lines in reversed(CAPTIONS.items())]
+    return write(folder / "captions.jsonl", "\n".join(lines))
+
+
+@pytest.mark.parametrize("form", [tree, table, spreadsheet, json_lines])
+def test_each_form_of_captions(add_text, tmp_path, form):
+    packed, said = add_text("--captions", form(tmp_path))
+    assert words_of(packed) == EXPECTED
+    assert packed.details("text")["class_level"] is False
+    assert "7 captions name their image's class" in said
+    assert "no vector for 21 of the text's 210 words (xyzzy)" in said
+
+    text = packed.read("text.h5")
+    glove = {line.split()[0]: line.split()[1:] for line in (tmp_path / "g.txt").read_bytes().splitlines()}
+    assert not text["vectors"][0].any()
+    np.testing.assert_array_equal(
+        text["vectors"][1:], np.float32([glove[word] for word in text["words"][1:]])
+    )
+
+
+def test_one_text_for_a_whole_class_is_class_level(add_text, tmp_path):
+    shuffled = {"fox/fox_0.png": ["red", "small"], "fox/fox_1.png": ["Small!", "red"], "fox/fox_2.png": []}
+    assert (
+        add_text("--captions", table(tmp_path, CAPTIONS | shuffled))[0].details("text")["class_level"] is True
+    )
+
+    packed, said = add_text("--captions", table(tmp_path, {"bee": ["small"]}, ("class", "description")))
+    assert words_of(packed) == [""] * 3 + ["small"] * 3 + [""] * 15
+    assert "queries never see it" in said
+
+
+def test_missing_and_foreign_images_are_reported(add_text, tmp_path):
+    packed, said = add_text("--captions", table(tmp_path, {"ant_1": ["red"], "bee/ant_2.png": ["blue"]}))
+    assert words_of(packed) == ["", "red"] + [""] * 19
+    assert "for 1 of the 21 images" in said
+    assert "1 other images: bee/ant_2.png" in said
+
+
+def test_captions_that_cannot_be_used(add_text, source, tmp_path):
+    def refusal(path):
+        return add_text("--captions", path, code=2)
+
+    assert "text for none of the images" in refusal(table(tmp_path, {"yak.png": ["red"]}))
+    assert "the text's language" in refusal(table(tmp_path, {"ant_0.png": ["eine rote Ameise"]}))
+    assert "no headings" in refusal(write(tmp_path / "a.csv", "ant_0.png,red\n"))
+    assert "line 2 has 3 cells" in refusal(write(tmp_path / "a.csv", "image,text\nant_0.png,small, red\n"))
+    assert "line 2 is not UTF-8" in refusal(write(tmp_path / "a.csv", b"image,text\nant_0.png,caf\xe9\n"))
+    assert 'line 2: it is not a JSON object with "text"' in refusal(
+        write(tmp_path / "a.jsonl", '\n{"image": "a"}')
+    )
+    (source / "train/bee/bee_0.png").rename(source / "train/bee/ant_0.png")
+    assert "could be train/ant/ant_0.png, train/bee" in refusal(table(tmp_path, {"ant_0.png": ["red"]}))
+
+
+@pytest.fixture
+def cub(tmp_path):
+    def numbered(names):
+        return "".join(f"{i} {name}\n" for i, name in enumerate(names, 1))
+
+    write(tmp_path / "cub/attributes.txt", numbered(f"has_wing_color::{colour}" for colour in COLOURS))
+    write(tmp_path / "cub/CUB_200_2011/classes.txt", numbered(reversed(SPLIT_OF)))
+    write(tmp_path / "cub/CUB_200_2011/images.txt", numbered(CAPTIONS))
+    return tmp_path / "cub/CUB_200_2011"
+
+
+def test_attributes_by_image(add_text, cub):
+    rows = [
+        f"{image + 1} {j + 1} {int(j == image % 3)} 3 {'0 ' * (j % 2)} 27.7\n"
+        for image in range(21)
+        for j in range(3)
+    ]
+    path = write(cub / "attributes/image_attribute_labels.txt", "".join(rows))
+    for given in (path, cub, cub.parent):
+        packed, _ = add_text("--attributes", given)
+        assert words_of(packed) == [f"wing color {COLOURS[i]}" for _, i in IMAGES]
+        assert packed.details("text")["class_level"] is False
+    write(path, "1 1 1 3 2.0\n22 1 1 3 2.0\n1 2\n")
+    message = add_text("--attributes", path, code=2)
+    assert "line 2: images.txt has no number 22" in message
+    assert "line 3: it has 2 numbers" in message
+
+
+def test_attributes_by_class(add_text, cub):
+    path = write(
+        cub / "attributes/class_attribute_labels_continuous.txt", "49.9 0.0 80\n" * 6 + "50.0 100 3\n"
+    )
+    packed, _ = add_text("--attributes", path)
+    assert words_of(packed) == ["wing color red wing color green"] * 3 + ["wing color blue"] * 18
+    assert packed.details("text")["class_level"] is True
+    assert "6 rows, but classes.txt has 7" in add_text("--attributes", write(path, "0 0 80\n" * 6), code=2)
