@@ -8,5 +8,14 @@ set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(~(${targets}))")
 target_sources(kshot_ops PRIVATE ${vector_sources} cpu/backend.cpp cpu/first_layer.cpp
-                                 cpu/winograd.cpp cpu/winograd_operands.cpp cpu/no_cuda.cpp)
+                                 cpu/winograd.cpp cpu/winograd_operands.cpp)
 set_target_properties(kshot_ops PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+if(KSHOT_CUDA)
+  target_sources(kshot_ops PRIVATE cuda/backend.cpp cuda/kernels.cu)
+  set_source_files_properties(cuda/kernels.cu PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS --expt-relaxed-constexpr)
+  target_link_libraries(kshot_ops PRIVATE CUDA::cudart)
+else()
+  target_sources(kshot_ops PRIVATE cpu/no_cuda.cpp)
+endif()

@@ -20,6 +20,13 @@ constexpr int64_t channel_multiple = 16;
 OptionalTensor if_defined(const at::Tensor& tensor) {
   return tensor.defined() ? OptionalTensor(tensor) : std::nullopt;
 }
+
+/// The GPU's kernels load 16 bytes at a time, and a slice of a tensor may start anywhere.
+at::Tensor dense_and_aligned(const at::Tensor& tensor) {
+  const at::Tensor dense = tensor.contiguous();
+  return reinterpret_cast<uintptr_t>(dense.data_ptr()) % 16 == 0 ? dense : dense.clone();
+}
+
 void* address_of(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr() : nullptr; }
 float* floats_of(const at::Tensor& tensor) { return tensor.defined() ? tensor.data_ptr<float>() : nullptr; }
 
@@ -138,7 +145,7 @@ struct FusedConvLayer : torch::autograd::Function<FusedConvLayer> {
     const auto call = c10::static_intrusive_pointer_cast<SavedCall>(context->saved_data["call"].toCapsule());
     const at::Tensor& images = saved[images_slot];
     NormJob job = call->job;
-    const at::Tensor output_gradient = gradients[0].contiguous();
+    const at::Tensor output_gradient = dense_and_aligned(gradients[0]);
     const at::Tensor band_sums = empty_floats({job.bands(), 2, job.channels}, images);
     const at::Tensor table = empty_floats({backward_rows, job.groups, job.channels}, images);
     const at::Tensor residual_gradient = job.residual ? at::empty_like(saved[residual_slot]) : at::Tensor();
@@ -167,7 +174,7 @@ ConvLayer with_dense_tensors(ConvLayer layer, at::ScalarType type) {
   if (layer.residual.defined()) layer.residual = layer.residual.to(type);
   for (at::Tensor* tensor : {&layer.scale, &layer.shift, &layer.running_mean, &layer.running_variance,
                              &layer.film_scale, &layer.film_shift, &layer.residual}) {
-    if (tensor->defined()) *tensor = tensor->contiguous();
+    if (tensor->defined()) *tensor = dense_and_aligned(*tensor);
   }
   layer.weight = layer.weight.contiguous(at::MemoryFormat::ChannelsLast);
   return layer;

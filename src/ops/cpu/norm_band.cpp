@@ -42,15 +42,11 @@ void sum_moments(const BandView<float>& band, float* sums) {
 /// The view is a copy, so the compiler knows that no store changes it.
 template <NormPass Pass, int Side>
 void visit_windows(const BandView<float> band, float* sums) {  // NOLINT(performance-unnecessary-value-param)
-  const int spare = Pass == NormPass::input_gradient ? Side - 1 : 0;
-  for (int row = 0; row < (band.rows + spare) / Side; ++row) {
-    for (int column = 0; column < (band.width + spare) / Side; ++column) {
+  for (int row = 0; row < windows_along<Pass, Side>(band.rows); ++row) {
+    for (int column = 0; column < windows_along<Pass, Side>(band.width); ++column) {
       for (int channel = 0; channel < band.channels; channel += lane_count) {
-        const Window<Side, float> window{band, row, column, channel};
-        if constexpr (Pass == NormPass::output) window.write_output();
-        if constexpr (Pass == NormPass::input_gradient) window.write_input_gradient();
+        const LanePair terms = Window<Side, float>{band, row, column, channel}.template run<Pass>();
         if constexpr (Pass == NormPass::gradient_sums) {
-          const LanePair terms = window.gradient_sums();
           store(load(sums + channel) + terms.first, sums + channel);
           store(load(sums + band.channels + channel) + terms.second, sums + band.channels + channel);
         }

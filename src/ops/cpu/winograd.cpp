@@ -32,7 +32,7 @@ class BlockSchedule {
  public:
   BlockSchedule(int64_t tiles, const at::Tensor& weight)
       : tiles_(tiles), one_team_(weight.size(0) * weight.size(1) > 128 * 128) {
-    const int preferred = one_team_ ? large_block : 24;
+    const int preferred = one_team_ ? large_block : 48;
     const int64_t rounds = (tiles + preferred - 1) / preferred;
     block_tiles_ = (tiles + rounds - 1) / rounds;
     blocks_ = (tiles + block_tiles_ - 1) / block_tiles_;

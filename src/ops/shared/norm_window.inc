@@ -8,6 +8,8 @@ struct LanePair {
   Lanes first, second;
 };
 
+KSHOT_INLINE LanePair operator+(LanePair a, LanePair b) { return {a.first + b.first, a.second + b.second}; }
+
 /// A band's part of each tensor and table.
 template <class T>
 struct BandView {
@@ -53,6 +55,12 @@ KSHOT_INLINE LanePair activate(Lanes y, Activation activation) {
   const Lanes sigmoid = one / (one + exponential(exponent));
   const Lanes value = y * sigmoid;
   return {value, multiply_add(value, one - sigmoid, sigmoid)};
+}
+
+/// Only the last pass visits the broken windows at an odd edge.
+template <NormPass Pass, int Side>
+KSHOT_INLINE int windows_along(int pixels) {
+  return (pixels + (Pass == NormPass::input_gradient ? Side - 1 : 0)) / Side;
 }
 
 /// A window's place: its row and column count windows, not pixels.
@@ -131,6 +139,14 @@ struct Window {
     for (int pixel = 0; pixel < Side * Side; ++pixel) {
       write_pixel_gradient(pixel, Side == 1 ? dy : choose(best.pixel == splat(pixel), dy, splat(0)));
     }
+  }
+
+  /// Returns the window's terms of the band's sums, if the pass has any.
+  template <NormPass Pass>
+  KSHOT_INLINE LanePair run() const {
+    if constexpr (Pass == NormPass::output) write_output();
+    if constexpr (Pass == NormPass::input_gradient) write_input_gradient();
+    return Pass == NormPass::gradient_sums ? gradient_sums() : LanePair{splat(0), splat(0)};
   }
 };
 
