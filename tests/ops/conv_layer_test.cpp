@@ -56,6 +56,27 @@ TEST_P(FusedLayer, MatchesTheReferenceOnWideLayersAndExtremeImages) {
                            device());
 }
 
+TEST_P(FusedLayer, MatchesTheReferenceWhenTilesSpanImages) {
+  for (int64_t side = 1; side <= 11; ++side) {
+    expect_matches_reference({.group_images = 4, .height = side, .width = 12 - side, .inputs = 16}, side,
+                             device());
+  }
+}
+
+TEST_P(FusedLayer, AFirstLayerPoolsWhateverTheSignOfItsGain) {
+  for (const Activation activation : {Activation::none, Activation::relu, Activation::swish}) {
+    expect_matches_reference({.height = 21,
+                              .width = 35,
+                              .inputs = 3,
+                              .statistics_images = 2,
+                              .activation = activation,
+                              .pool = true,
+                              .film = true,
+                              .images_need_gradient = false},
+                             1, device());
+  }
+}
+
 TEST_P(FusedLayer, MatchesTheReferenceInBf16) {
   for (int64_t seed = 0; seed < 10; ++seed) {
     LayerShape shape = random_shape(seed);

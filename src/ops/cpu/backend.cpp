@@ -11,44 +11,82 @@
 namespace kshot {
 namespace {
 
-/// Where a pass finds the convolution's output: in a tensor, or from a first layer on demand.
-struct Convolved {
-  const float* stored = nullptr;
-  float* stored_gradient = nullptr;
-  const FirstLayer* first_layer = nullptr;
-};
-
-void run_pass(NormPass pass, const NormJob& job, const Convolved& source) {
-  // Only some images give statistics, and the workers share those evenly.
-  const int group_tasks =
-      pass == NormPass::moments ? job.statistics_images * job.image_bands() : job.group_bands();
-  share_tasks(job.groups * group_tasks, [&](int worker, int64_t task) {
-    const int index = task / group_tasks * job.group_bands() + task % group_tasks;
-    const Band band = band_at(job, index);
-    if (source.first_layer == nullptr) {
-      float* gradient = source.stored_gradient ? source.stored_gradient + band.start : nullptr;
-      return run_norm_band(pass, job, index, source.stored + band.start, gradient);
-    }
-    float* convolved = source.first_layer->convolve(worker, band);
-    run_norm_band(pass, job, index, convolved, convolved);
-    if (pass == NormPass::input_gradient) source.first_layer->add_weight_gradient(worker, band);
-  });
+void for_each_band(const NormJob& job, c10::function_ref<void(int worker, int index, const Band&)> work) {
+  share_tasks(job.bands(), [&](int worker, int64_t index) { work(worker, index, band_at(job, index)); });
 }
 
 void fill_table(const NormJob& job, void (*fill)(const NormJob&, int)) {
   share_tasks(job.table_row_size(), [&](int, int64_t cell) { fill(job, cell); });
 }
 
-void normalise(const NormJob& job, const Convolved& source) {
-  run_pass(NormPass::moments, job, source);
+at::Tensor forward_stored(const Convolution& convolution, const NormJob& job) {
+  at::Tensor convolved = (suits_winograd(convolution) ? winograd_convolve : library_convolve)(convolution);
+  const float* z = convolved.data_ptr<float>();
+  for_each_band(job, [&](int, int index, const Band& band) {
+    if (band.gives_statistics) run_norm_band(NormPass::moments, job, index, {z + band.start});
+  });
   fill_table(job, fill_forward_table);
-  run_pass(NormPass::output, job, source);
+  for_each_band(job, [&](int, int index, const Band& band) {
+    run_norm_band(NormPass::output, job, index, {z + band.start});
+  });
+  return convolved;
 }
 
-void normalise_backward(const NormJob& job, const Convolved& source) {
-  run_pass(NormPass::gradient_sums, job, source);
+ConvolutionGradients backward_stored(const Convolution& convolution, const at::Tensor& convolved,
+                                     const NormJob& job) {
+  const at::Tensor gradient = at::empty_like(convolved);
+  const float* z = convolved.data_ptr<float>();
+  float* dz = gradient.data_ptr<float>();
+  for_each_band(job, [&](int, int index, const Band& band) {
+    run_norm_band(NormPass::gradient_sums, job, index, {z + band.start});
+  });
   fill_table(job, fill_backward_table);
-  run_pass(NormPass::input_gradient, job, source);
+  for_each_band(job, [&](int, int index, const Band& band) {
+    run_norm_band(NormPass::input_gradient, job, index, {z + band.start, dz + band.start});
+  });
+  return (suits_winograd(convolution) ? winograd_gradients : library_convolution_gradients)(convolution,
+                                                                                            gradient);
+}
+
+/// A pass that needs only the pixels that the pooling keeps. It convolves again unless they are in `pooled`.
+void run_on_kept_pixels(NormPass pass, const NormJob& job, const FirstLayer& layer,
+                        const at::Tensor& pooled) {
+  for_each_band(job, [&](int worker, int index, const Band& band) {
+    const float* z =
+        pooled.defined() ? pooled.data_ptr<float>() + band.output_start : layer.convolve(worker, band);
+    run_norm_band(pass, job, index, {.convolved = z, .pooled = pooled.defined()});
+  });
+}
+
+/// Returns the pooled output of the convolution, if the pass for the statistics can leave it behind.
+at::Tensor forward_first_layer(const Convolution& convolution, const NormJob& job) {
+  const FirstLayer layer(convolution, job);
+  at::Tensor pooled;
+  if (can_pool_first(job) && job.statistics_images > 0) {
+    pooled = at::empty({convolution.images.size(0), job.height / 2, job.width / 2, job.channels}, at::kFloat);
+  }
+  for_each_band(job, [&](int worker, int index, const Band& band) {
+    if (!band.gives_statistics && !pooled.defined()) return;
+    const float* z = layer.convolve(worker, band);
+    run_norm_band(NormPass::moments, job, index, {z});
+    if (pooled.defined()) pool_band(job, band, z, pooled.data_ptr<float>() + band.output_start);
+  });
+  fill_table(job, fill_forward_table);
+  run_on_kept_pixels(NormPass::output, job, layer, pooled);
+  return pooled;
+}
+
+ConvolutionGradients backward_first_layer(const Convolution& convolution, const at::Tensor& pooled,
+                                          const NormJob& job) {
+  const FirstLayer layer(convolution, job);
+  run_on_kept_pixels(NormPass::gradient_sums, job, layer, pooled);
+  fill_table(job, fill_backward_table);
+  for_each_band(job, [&](int worker, int index, const Band& band) {
+    float* z = layer.convolve(worker, band);
+    run_norm_band(NormPass::input_gradient, job, index, {z, z});
+    layer.add_weight_gradient(worker, band);
+  });
+  return {.weight = layer.weight_gradient()};
 }
 
 class CpuBackend : public Backend {
@@ -61,27 +99,13 @@ class CpuBackend : public Backend {
   }
 
   at::Tensor forward(const Convolution& convolution, NormJob job) const override {
-    if (FirstLayer::suits(convolution)) {
-      const FirstLayer first_layer(convolution, job);
-      normalise(job, {.first_layer = &first_layer});
-      return {};
-    }
-    at::Tensor convolved = (suits_winograd(convolution) ? winograd_convolve : library_convolve)(convolution);
-    normalise(job, {convolved.data_ptr<float>()});
-    return convolved;
+    return (FirstLayer::suits(convolution) ? forward_first_layer : forward_stored)(convolution, job);
   }
 
   ConvolutionGradients backward(const Convolution& convolution, const at::Tensor& convolved,
                                 NormJob job) const override {
-    if (!convolved.defined()) {
-      const FirstLayer first_layer(convolution, job);
-      normalise_backward(job, {.first_layer = &first_layer});
-      return {.weight = first_layer.weight_gradient()};
-    }
-    const at::Tensor gradient = at::empty_like(convolved);
-    normalise_backward(job, {convolved.data_ptr<float>(), gradient.data_ptr<float>()});
-    return (suits_winograd(convolution) ? winograd_gradients : library_convolution_gradients)(convolution,
-                                                                                              gradient);
+    return (FirstLayer::suits(convolution) ? backward_first_layer : backward_stored)(convolution, convolved,
+                                                                                     job);
   }
 
   void prepare_images(const PixelJob& shared_job) const override {

@@ -25,13 +25,14 @@ bool FirstLayer::suits(const Convolution& convolution) {
 }
 
 FirstLayer::FirstLayer(const Convolution& convolution, const NormJob& job)
-    : kernel_(convolution.weight.size(2)),
+    : images_(convolution.images),
+      kernel_(convolution.weight.size(2)),
       depth_(kernel_ * kernel_ * colours),
       width_(job.width),
       outputs_(job.channels) {
   const int margin = kernel_ / 2;
   const int workers = worker_count(job.bands());
-  padded_ = at::constant_pad_nd(convolution.images, {0, 0, margin, margin, margin, margin}).contiguous();
+  padded_ = at::zeros({workers, job.band_rows + 2 * margin, width_ + 2 * margin, colours}, at::kFloat);
   weight_ = convolution.weight.permute({2, 3, 1, 0}).contiguous();
   patches_ = at::empty({workers, job.band_rows * width_, whole_lines(depth_)}, at::kFloat);
   transposed_ = at::empty({workers, whole_lines(depth_), whole_lines(job.band_rows * width_)}, at::kFloat);
@@ -39,10 +40,22 @@ FirstLayer::FirstLayer(const Convolution& convolution, const NormJob& job)
   weight_gradients_ = at::zeros({workers, depth_, outputs_}, at::kFloat);
 }
 
+void FirstLayer::pad_rows(const Band& band, float* padded) const {
+  const int margin = kernel_ / 2;
+  const int row_size = width_ * colours;
+  for (int y = band.first_row - margin; y < band.first_row + band.rows + margin;
+       ++y, padded += padded_.stride(1)) {
+    if (y < 0 || y >= images_.size(1)) {
+      std::fill_n(padded + margin * colours, row_size, 0.0F);
+    } else {
+      std::copy_n(part_of(images_, band.image) + y * row_size, row_size, padded + margin * colours);
+    }
+  }
+}
+
 template <int Kernel>
-void FirstLayer::gather_patches(const Band& band, float* patches) const {
-  const int64_t row_step = padded_.size(2) * colours;
-  const float* row = part_of(padded_, band.image) + band.first_row * row_step;
+void FirstLayer::gather_patches(const Band& band, const float* row, float* patches) const {
+  const int64_t row_step = padded_.stride(1);
   const int width = width_;
   for (int y = 0; y < band.rows; ++y, row += row_step) {
     for (int x = 0; x < width; ++x, patches += whole_lines(Kernel * Kernel * colours)) {
@@ -58,7 +71,9 @@ void FirstLayer::gather_patches(const Band& band, float* patches) const {
 float* FirstLayer::convolve(int worker, const Band& band) const {
   float* patches = part_of(patches_, worker);
   float* convolved = part_of(convolved_, worker);
-  kernel_ == 1 ? gather_patches<1>(band, patches) : gather_patches<3>(band, patches);
+  float* padded = part_of(padded_, worker);
+  pad_rows(band, padded);
+  kernel_ == 1 ? gather_patches<1>(band, padded, patches) : gather_patches<3>(band, padded, patches);
   multiply_matrices({band.rows * width_, outputs_, depth_}, {patches, whole_lines(depth_)},
                     {weight_.data_ptr<float>(), outputs_}, {convolved, outputs_});
   return convolved;

@@ -20,15 +20,17 @@ class FirstLayer {
   at::Tensor weight_gradient() const;
 
  private:
+  void pad_rows(const Band& band, float* padded) const;
   template <int Kernel>
-  void gather_patches(const Band& band, float* patches) const;
+  void gather_patches(const Band& band, const float* row, float* patches) const;
 
+  at::Tensor images_;
   int kernel_, depth_, width_, outputs_;
-  at::Tensor padded_;
   /// [depth, outputs], where depth is kernel · kernel · 3.
   at::Tensor weight_;
-  /// One for each worker: [pixels, depth], its transpose, [pixels, outputs] and [depth, outputs].
-  at::Tensor patches_, transposed_, convolved_, weight_gradients_;
+  /// One for each worker: a band with a border of zeros, [pixels, depth], its transpose, [pixels, outputs]
+  /// and [depth, outputs].
+  at::Tensor padded_, patches_, transposed_, convolved_, weight_gradients_;
 };
 
 }  // namespace kshot

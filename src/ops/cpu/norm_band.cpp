@@ -39,9 +39,11 @@ void sum_moments(const BandView<float>& band, float* sums) {
   }
 }
 
-/// The view is a copy, so the compiler knows that no store changes it.
-template <NormPass Pass, int Side>
-void visit_windows(const BandView<float> band, float* sums) {  // NOLINT(performance-unnecessary-value-param)
+template <NormPass Pass, int Side, Activation Kind>
+void visit_windows(const BandView<float>& shared_band, float* sums) {
+  // With a copy, the compiler knows the activation, and that no store changes the view.
+  BandView<float> band = shared_band;
+  band.activation = Kind;
   for (int row = 0; row < windows_along<Pass, Side>(band.rows); ++row) {
     for (int column = 0; column < windows_along<Pass, Side>(band.width); ++column) {
       for (int channel = 0; channel < band.channels; channel += lane_count) {
@@ -57,25 +59,54 @@ void visit_windows(const BandView<float> band, float* sums) {  // NOLINT(perform
 
 template <NormPass Pass>
 void visit_band(const BandView<float>& band, bool pool, float* sums) {
-  (pool ? visit_windows<Pass, 2> : visit_windows<Pass, 1>)(band, sums);
+  using enum Activation;
+  constexpr decltype(&visit_windows<Pass, 1, none>) loops[2][3] = {
+      {visit_windows<Pass, 1, none>, visit_windows<Pass, 1, relu>, visit_windows<Pass, 1, swish>},
+      {visit_windows<Pass, 2, none>, visit_windows<Pass, 2, relu>, visit_windows<Pass, 2, swish>}};
+  loops[pool][static_cast<int>(band.activation)](band, sums);
 }
 
-void run_band(NormPass pass, const NormJob& job, int index, const float* convolved,
-              float* convolved_gradient) {
+void run_band(NormPass pass, const NormJob& job, int index, const BandValues& values) {
   BandView<float> band = view_of<float>(job, band_at(job, index));
-  band.convolved = convolved;
-  band.convolved_gradient = convolved_gradient;
+  band.convolved = values.convolved;
+  band.convolved_gradient = values.gradient;
+  if (values.pooled) {
+    band.rows /= 2;
+    band.width /= 2;
+  }
+  const bool pool = job.pool && !values.pooled;
   float* sums = job.sums_of(index);
   if (pass == NormPass::moments || pass == NormPass::gradient_sums) std::fill_n(sums, 2 * job.channels, 0.0F);
   switch (pass) {
     case NormPass::moments:
       return sum_moments(band, sums);
     case NormPass::output:
-      return visit_band<NormPass::output>(band, job.pool, sums);
+      return visit_band<NormPass::output>(band, pool, sums);
     case NormPass::gradient_sums:
-      return visit_band<NormPass::gradient_sums>(band, job.pool, sums);
+      return visit_band<NormPass::gradient_sums>(band, pool, sums);
     case NormPass::input_gradient:
-      return visit_band<NormPass::input_gradient>(band, job.pool, sums);
+      return visit_band<NormPass::input_gradient>(band, pool, sums);
+  }
+}
+
+void keep_extremes(const NormJob& job, const Band& band, const float* convolved, float* pooled) {
+  const int channels = job.channels;
+  const int width = job.width;
+  for (int channel = 0; channel < channels; channel += lane_count) {
+    const Lanes film_scale =
+        job.film_scale ? load(job.film_scale + band.group * channels + channel) : splat(1);
+    const Lanes sign = film_scale * load(job.scale + channel);
+    const auto better = [&](Lanes z, Lanes later)
+                            HWY_ATTR { return choose((later - z) * sign > splat(0), later, z); };
+    float* target = pooled + channel;
+    for (int row = 0; row + 1 < band.rows; row += 2) {
+      for (int column = 0; column + 1 < width; column += 2, target += channels) {
+        const float* top = convolved + (row * width + column) * channels + channel;
+        const float* bottom = top + width * channels;
+        store(better(better(load(top), load(top + channels)), better(load(bottom), load(bottom + channels))),
+              target);
+      }
+    }
   }
 }
 
@@ -87,10 +118,14 @@ HWY_AFTER_NAMESPACE();
 namespace kshot {
 
 HWY_EXPORT(run_band);
+HWY_EXPORT(keep_extremes);
 
-void run_norm_band(NormPass pass, const NormJob& job, int band, const float* convolved,
-                   float* convolved_gradient) {
-  HWY_DYNAMIC_DISPATCH(run_band)(pass, job, band, convolved, convolved_gradient);
+void run_norm_band(NormPass pass, const NormJob& job, int band, const BandValues& values) {
+  HWY_DYNAMIC_DISPATCH(run_band)(pass, job, band, values);
+}
+
+void pool_band(const NormJob& job, const Band& band, const float* convolved, float* pooled) {
+  HWY_DYNAMIC_DISPATCH(keep_extremes)(job, band, convolved, pooled);
 }
 
 }  // namespace kshot

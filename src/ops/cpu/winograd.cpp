@@ -14,7 +14,10 @@
 namespace kshot {
 namespace {
 
-constexpr int large_block = 192;
+/// In tiles, and in weights for each tap. They were measured, and the optimum is broad.
+constexpr int small_block = 48;
+constexpr int large_block = 256;
+constexpr int largest_small_filters = 128 * 128;
 
 /// Consecutive tiles that go from pixels to pixels together, so that the stages between stay in cache.
 struct TileBlock {
@@ -30,15 +33,19 @@ struct TileBlock {
 /// block.
 class BlockSchedule {
  public:
-  BlockSchedule(int64_t tiles, const at::Tensor& weight)
-      : tiles_(tiles), one_team_(weight.size(0) * weight.size(1) > 128 * 128) {
-    const int preferred = one_team_ ? large_block : 48;
-    const int64_t rounds = (tiles + preferred - 1) / preferred;
-    block_tiles_ = (tiles + rounds - 1) / rounds;
-    blocks_ = (tiles + block_tiles_ - 1) / block_tiles_;
+  explicit BlockSchedule(const Convolution& convolution)
+      // In inference an image's result must not depend on the others in any bit.
+      : shares_tiles_(convolution.weight_needs_gradient),
+        tiles_(tiled(convolution.images).tiles()),
+        one_team_(convolution.weight.size(0) * convolution.weight.size(1) > largest_small_filters) {
+    const int preferred = one_team_ ? large_block : small_block;
+    const int64_t rounds = (tiles_ + preferred - 1) / preferred;
+    block_tiles_ = (tiles_ + rounds - 1) / rounds;
+    blocks_ = (tiles_ + block_tiles_ - 1) / block_tiles_;
     teams_ = one_team_ ? 1 : worker_count(blocks_);
   }
 
+  TiledImages tiled(const at::Tensor& images) const { return {images, shares_tiles_}; }
   int teams() const { return teams_; }
   WinogradMatrices scratch(int channels) const {
     return {teams_, block_tiles_, channels > 64 ? channels | 16 : channels};
@@ -60,6 +67,7 @@ class BlockSchedule {
   }
 
  private:
+  bool shares_tiles_;
   int64_t tiles_;
   bool one_team_;
   int64_t block_tiles_, blocks_;
@@ -69,7 +77,7 @@ class BlockSchedule {
 /// Images, and room for a block of their tiles in transformed form.
 struct TileStream {
   TileStream(const at::Tensor& tensor, const BlockSchedule& schedule)
-      : schedule(schedule), images(tensor), matrices(schedule.scratch(images.channels())) {}
+      : schedule(schedule), images(schedule.tiled(tensor)), matrices(schedule.scratch(images.channels())) {}
 
   void transform(WinogradTransform transform, const TileBlock& block) const {
     schedule.for_each_in_block(block.tiles, [&](int tile) {
@@ -136,7 +144,7 @@ at::Tensor winograd_convolve(const Convolution& convolution) {
   const at::Tensor& images = convolution.images;
   at::Tensor output =
       at::empty({images.size(0), images.size(1), images.size(2), convolution.weight.size(0)}, at::kFloat);
-  const BlockSchedule schedule(TiledImages(images).tiles(), convolution.weight);
+  const BlockSchedule schedule(convolution);
   const WinogradFilters filters = WinogradFilters::forward(convolution.weight);
   const TileStream patches(images, schedule);
   const TileStream result(output, schedule);
@@ -150,14 +158,14 @@ at::Tensor winograd_convolve(const Convolution& convolution) {
 ConvolutionGradients winograd_gradients(const Convolution& convolution, const at::Tensor& gradient) {
   const at::Tensor& weight = convolution.weight;
   ConvolutionGradients of{at::empty_like(convolution.images)};
-  const BlockSchedule schedule(TiledImages(gradient).tiles(), weight);
+  const BlockSchedule schedule(convolution);
   const WinogradFilters filters = WinogradFilters::backward(weight);
   const WinogradFilters filter_gradient(schedule.teams(), weight.size(0), weight.size(1));
   const TileStream patches(gradient, schedule);
   const TileStream result(of.images, schedule);
   // The two are never in use together, so they share their scratch memory.
   TileStream inputs = result;
-  inputs.images = TiledImages(convolution.images);
+  inputs.images = schedule.tiled(convolution.images);
   schedule.for_each_block([&](const TileBlock& block) {
     patches.transform(WinogradTransform::from_patch, block);
     if (convolution.images_need_gradient) apply_filters(patches, filters, result, block);

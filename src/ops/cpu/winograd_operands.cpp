@@ -1,6 +1,7 @@
 #include "winograd_operands.hpp"
 
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include <ATen/ATen.h>
@@ -15,33 +16,55 @@ constexpr int filter_taps = 9;
 /// Four AVX-512 vectors: what a matrix product holds in registers.
 constexpr int widest_panel = 64;
 
+TileAxis tile_axis(int size, int images, bool share_tiles) {
+  const int apart = (size + winograd_tile - 1) / winograd_tile * winograd_tile;
+  return {size, images, share_tiles ? std::min(apart, size + 1) : apart};
+}
+
+/// Tiles that span images side by side only help if the images fill their rows.
+int images_abreast(const at::Tensor& images, bool share_tiles) {
+  return share_tiles && images.size(2) % winograd_tile != 0 ? std::gcd(images.size(0), winograd_tile) : 1;
+}
+
 }  // namespace
 
-TiledImages::TiledImages(const at::Tensor& images)
+std::array<int64_t, winograd_patch> TileAxis::offsets(int tile, int64_t image_step, int64_t line_step) const {
+  auto [image, line] = std::div(tile * winograd_tile, period);
+  --line;
+  std::array<int64_t, winograd_patch> result;
+  for (int64_t& offset : result) {
+    const bool inside = line >= 0 && line < size && image < images;
+    offset = inside ? image * image_step + line * line_step : std::numeric_limits<int64_t>::min() / 2;
+    if (++line == period && period % winograd_tile != 0) {
+      line = 0;
+      ++image;
+    }
+  }
+  return result;
+}
+
+TiledImages::TiledImages(const at::Tensor& images, bool share_tiles)
     : data_(images.data_ptr<float>()),
-      height_(images.size(1)),
-      width_(images.size(2)),
       channels_(images.size(3)),
-      tile_rows_((height_ + winograd_tile - 1) / winograd_tile),
-      tile_columns_((width_ + winograd_tile - 1) / winograd_tile),
-      tiles_(images.size(0) * tile_rows_ * tile_columns_),
+      rows_(tile_axis(images.size(1), images.size(0) / images_abreast(images, share_tiles), share_tiles)),
+      columns_(tile_axis(images.size(2), images_abreast(images, share_tiles), share_tiles)),
       zeros_(channels_) {}
 
 void TiledImages::transform(WinogradTransform transform, int64_t tile, float* transformed,
                             int64_t position_step) const {
-  const int margin = transform == WinogradTransform::from_patch ? 1 : 0;
-  const int side = winograd_tile + 2 * margin;
-  const int top = tile / tile_columns_ % tile_rows_ * winograd_tile - margin;
-  const int left = tile % tile_columns_ * winograd_tile - margin;
-  float* image = data_ + tile / tile_columns_ / tile_rows_ * height_ * width_ * channels_;
+  const int64_t row_step = int64_t{columns_.size} * channels_;
+  const int64_t image_step = rows_.size * row_step;
+  const auto rows = rows_.offsets(tile / columns_.tiles(), columns_.images * image_step, row_step);
+  const auto columns = columns_.offsets(tile % columns_.tiles(), image_step, channels_);
   // A run of channels that has been read is free to take the pixels that nobody wants.
   float* outside = transform == WinogradTransform::to_tile ? transformed : const_cast<float*>(zeros_.data());
+  const int margin = transform == WinogradTransform::from_patch ? 0 : 1;
   std::array<float*, winograd_positions> pixels;
   float** pixel = pixels.data();
-  for (int y = top; y < top + side; ++y) {
-    for (int x = left; x < left + side; ++x) {
-      const bool inside = y >= 0 && y < height_ && x >= 0 && x < width_;
-      *pixel++ = inside ? image + (int64_t{y} * width_ + x) * channels_ : outside;
+  for (int y = margin; y < winograd_patch - margin; ++y) {
+    for (int x = margin; x < winograd_patch - margin; ++x) {
+      const int64_t offset = rows[y] + columns[x];
+      *pixel++ = offset >= 0 ? data_ + offset : outside;
     }
   }
   winograd_transform(transform, pixels.data(), transformed, position_step, channels_);

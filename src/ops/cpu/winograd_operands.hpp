@@ -1,25 +1,43 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
 #include <ATen/core/Tensor.h>
 
 #include "winograd_transforms.hpp"
 
 namespace kshot {
 
+/// Where tiles fall along one side of images that are laid end to end.
+struct TileAxis {
+  int size, images;
+  /// From one image's start to the next. A whole number of tiles keeps the images apart; any other period
+  /// leaves a line of zeros between them, and lets a tile span two.
+  int period;
+
+  int tiles() const { return ((images - 1) * period + size + winograd_tile - 1) / winograd_tile; }
+  /// For each line of a tile's patch, its image · image_step + its place · line_step, or else a negative
+  /// number.
+  std::array<int64_t, winograd_patch> offsets(int tile, int64_t image_step, int64_t line_step) const;
+};
+
 /// Images [N, H, W, C], seen as a sequence of 4×4 tiles.
 class TiledImages {
  public:
-  explicit TiledImages(const at::Tensor& images);
+  /// If they `share_tiles`, fewer tiles are wasted at ragged edges, but an image's rounding depends on its
+  /// neighbours.
+  TiledImages(const at::Tensor& images, bool share_tiles);
 
-  int64_t tiles() const { return tiles_; }
+  int64_t tiles() const { return int64_t{rows_.tiles()} * columns_.tiles(); }
   int channels() const { return channels_; }
   /// Reads or writes one tile. Pixels outside the image read as zero, and are not written.
   void transform(WinogradTransform transform, int64_t tile, float* transformed, int64_t position_step) const;
 
  private:
   float* data_;
-  int height_, width_, channels_, tile_rows_, tile_columns_;
-  int64_t tiles_;
+  int channels_;
+  TileAxis rows_, columns_;
   std::vector<float> zeros_;
 };
 

@@ -1,5 +1,9 @@
 #include "winograd_transforms.hpp"
 
+#include <type_traits>
+
+#include <hwy/cache_control.h>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/winograd_transforms.cpp"
 #include <hwy/foreach_target.h>
@@ -93,6 +97,11 @@ void transform_square(float* const* pixels, float* transformed, int64_t position
       KSHOT_UNROLL
       for (int column = 0; column < Rule::inputs; ++column) {
         const int index = row * Rule::inputs + column;
+        // The next patch is a tile further right, and six rows at once are too many for the hardware's
+        // prefetcher.
+        if (std::is_same_v<Rule, FromPatch> && column >= winograd_patch - winograd_tile) {
+          hwy::Prefetch(pixels[index] + winograd_tile * channels + channel);
+        }
         line[column] = load((reads_pixels ? pixels[index] : transformed + index * position_step) + channel);
       }
       Rule::apply(line, rows[row]);
