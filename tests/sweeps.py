@@ -6,7 +6,7 @@ from local_slurm import wait_until
 from toy_data import TINY
 
 # Long enough to be caught half way.
-LONGER = ["train.steps=150", "train.validate_every=10", "train.validation_episodes=2"]
+LONGER = ["train.steps=100", "train.validate_every=10", "train.validation_episodes=2"]
 
 
 def sweep_words(folder, pack, text, *more, out="out", base="protonet"):

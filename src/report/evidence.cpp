@@ -48,7 +48,14 @@ class Gatherer {
     return true;
   }
 
-  Evidence take() { return std::move(evidence_); }
+  /// A run that is named beside its sweep counts as part of the sweep.
+  Evidence take() {
+    std::erase_if(evidence_.findings, [&](const Finding& finding) {
+      return finding.point.run.empty() &&
+             swept_.contains({fs::canonical(finding.run), finding.point.evaluation});
+    });
+    return std::move(evidence_);
+  }
 
  private:
   void add_sweep(const fs::path& folder) {
@@ -57,7 +64,9 @@ class Gatherer {
     add_new(evidence_.axes, index.axes);
     add_new(evidence_.select, index.select);
     if (evidence_.reference.empty()) evidence_.reference = index.reference;
+    const fs::path whole_path = fs::canonical(folder);
     for (SweepPoint& point : index.points) {
+      swept_.emplace(whole_path / point.run, point.evaluation);
       Finding finding{.run = folder / point.run, .history = histories[point.run]};
       finding.point = std::move(point);
       evidence_.findings.push_back(std::move(finding));
@@ -76,6 +85,7 @@ class Gatherer {
 
   const ReadHistories* read_histories_;
   std::set<fs::path> seen_;
+  std::set<std::pair<std::string, std::string>> swept_;
   Evidence evidence_;
 };
 

@@ -184,7 +184,9 @@ Site read_site(const ConfigFile& file) {
   const SiteKeys keys = keys_of(site);
   Words names;
   for (const auto& key : keys) names.push_back(key.first);
-  for (const auto& [key, node] : parse_toml(file)) {
+  const toml::table table = parse_toml(file);
+  if (table.empty()) throw InputError("{} is empty", file.name);
+  for (const auto& [key, node] : table) {
     const std::string name(key.str());
     at_line(file, node, [&] {
       if (!keys.contains(name)) throw_unknown_name("site key", name, names);

@@ -37,6 +37,18 @@ void discard_run(const fs::path& run) {
   fs::rename(run, bin.path() / "run");
 }
 
+void note_dropped_runs(const fs::path& out, const Plan& plan) {
+  std::set<std::string> dropped;
+  const SweepIndex earlier = read_sweep_index(out);
+  for (const SweepPoint& point : earlier.points) dropped.insert(point.run);
+  for (const SweepPoint& point : plan.index.points) dropped.erase(point.run);
+  if (dropped.empty()) return;
+  notify(
+      fmt::format("{} earlier runs are no longer part of the sweep; their results stay in {}, and their jobs "
+                  "are not cancelled",
+                  dropped.size(), (out / "runs").string()));
+}
+
 bool all_done(const std::vector<SweepRun>& runs) {
   const auto counts = count_states(runs);
   return counts.size() == 1 && counts.contains(TaskState::done);
@@ -214,7 +226,7 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
     executor.check_ready();
     claim.emplace(request.out);
   }
-  if (is_sweep_folder(request.out)) read_sweep_index(request.out);
+  if (is_sweep_folder(request.out)) note_dropped_runs(request.out, plan);
   Ledger ledger(request.out);
   Monitor monitor(ledger);
   const Agenda agenda(request, plan, ledger, monitor);

@@ -41,6 +41,7 @@ class SweepReader {
   explicit SweepReader(const ConfigFile& file) : file_(file), root_(parse_toml(file)) {}
 
   SweepFile read() const {
+    if (root_.empty()) throw InputError("{} is empty", file_.name);
     const Layer common = read_layer(root_, {"variants", "select", "reference"});
     SweepFile sweep;
     if (const toml::node* variants = root_.get("variants")) {

@@ -39,6 +39,7 @@ TEST(Site, NamesEachMistake) {
       {"\nnode = 2", "site.toml:2: unknown site key 'node'; did you mean 'nodes'"},
       {"time = '4h'", "time must be"},
       {"nodes = 0", "from 1"},
+      {"# nothing", "is empty"},
       {"mem = 32", "unit"},
       {"partition = \"a\\nb\"", "without spaces"},
       {"sbatch = ['--array=0-3']", "itself"},

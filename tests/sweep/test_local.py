@@ -30,6 +30,8 @@ def test_a_sweep_equals_its_runs_and_only_does_what_is_missing(kshot, toy_pack, 
     before = started_tasks(out)
     assert "2 done; 0 to start" in kshot(*wider).stderr
     assert started_tasks(out) == before
+    narrower = sweep_words(tmp_path, toy_pack, "grid.head.alpha = [3]", "--dry-run")
+    assert "no longer part of the sweep" in kshot(*narrower).stderr
 
 
 def test_a_failed_run_is_listed_with_its_cause_and_stops_no_other(kshot, toy_pack, tmp_path):

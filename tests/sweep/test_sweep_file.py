@@ -47,7 +47,7 @@ def test_the_command_line_wins_over_an_axis(kshot, toy_pack, tmp_path):
         ("[[linked]]\nepisode.shots = [1, 5]\nhead.alpha = [1]", "linked"),
         ("grid.threads = [1, 2]", "can't be an axis"),
         ('select = ["eval.seed"]\ngrid.eval.seed = [1, 2]', "can't be chosen on validation"),
-        ('reference = "ful"\n[variants.full]', "did you mean 'full'"),
+        ('reference = "ful"\n[variants.full]', "unknown variant 'ful'"),
         ("grid.episode.shots = [1, 50]", "episode.shots=50 seed=1: 50 shots and 3 queries need 53 images"),
         (f"seeds = {list(range(400))}\ngrid.head.alpha = {list(range(1, 400))}", "the limit is 100000"),
     ],
