@@ -28,4 +28,5 @@ foreach(folder src/core src/stats src/formats src/store src/sweep src/report src
 endforeach()
 
 # Recipes and templates are compiled in, so the program is the whole installation.
-install(TARGETS kshot)
+install(TARGETS kshot DESTINATION bin)
+install(TARGETS kshot-whole DESTINATION libexec)

@@ -16,6 +16,11 @@ class Program:
         self.path = path
         self.prefix = prefix
 
+    @property
+    def whole(self):
+        """The file that has every command, and works alone when it is copied."""
+        return self.path.parent.parent / "libexec/kshot-whole"
+
     def __call__(self, *words, code=0, env=None, **options):
         """Runs the program and checks its exit code, unless `code` is None."""
         done = subprocess.run(

@@ -43,6 +43,6 @@ def rebuilt(kshot, path):
     """Writes the program as it would be after a change to its sources."""
     source_hash = kshot("--version").stdout.split("(")[1].strip(")\n")
     path.unlink(missing_ok=True)
-    path.write_bytes(kshot.path.read_bytes().replace(source_hash.encode(), b"0123456789abcdef"))
+    path.write_bytes(kshot.whole.read_bytes().replace(source_hash.encode(), b"0123456789abcdef"))
     path.chmod(0o755)
     return type(kshot)(path, kshot.prefix)

@@ -133,7 +133,7 @@ def test_queued_jobs_are_never_submitted_again(cluster, toy_pack, tmp_path):
 def test_an_edit_and_a_rebuild_change_no_queued_job(cluster, toy_pack, tmp_path):
     out, site = tmp_path / "out", cluster.site(tmp_path, sbatch=["--hold"])
     program = tmp_path / "kshot"
-    shutil.copy(cluster.kshot.path, program)
+    shutil.copy(cluster.kshot.whole, program)
     type(cluster.kshot)(program, cluster.prefix)(
         *sweep_words(tmp_path, toy_pack, "seeds = [1]", "--slurm", site)
     )
