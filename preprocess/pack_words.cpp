@@ -142,6 +142,10 @@ FloatTable prepare_class_vectors(const std::vector<std::string>& names, const fs
   std::vector<PackClass> classes;
   for (const auto& name : names) classes.push_back({name, name});
   ClassVectors vectors = class_vectors(classes, read_vectors_like(details, glove, spellings_in(classes)));
+  if (vectors.unknown.size() * 5 > names.size()) {
+    throw InputError("{} knows no word of the class names {}; name the folders in words", glove.string(),
+                     first_few(vectors.unknown, 5));
+  }
   for (const auto& [id, how] : vectors.fallbacks) notify(fmt::format("{}: {}", id, how));
   return std::move(vectors.table);
 }

@@ -1,7 +1,10 @@
 """A tiny generated pack, and settings that train on it in a moment."""
 
+import base64
+import csv
 import json
 
+import h5py
 import numpy as np
 from PIL import Image
 from safetensors import safe_open
@@ -37,7 +40,9 @@ def write_images(folder, names=NAMES, images=12, size=16, noise=60, seed=0):
 
 def write_glove(path, words=NAMES, size=8):
     random = np.random.default_rng(1)
-    path.write_text("".join(f"{word} {' '.join(f'{x:.4f}' for x in random.normal(size=size))}\n" for word in words))
+    path.write_text(
+        "".join(f"{word} {' '.join(f'{x:.4f}' for x in random.normal(size=size))}\n" for word in words)
+    )
     return path
 
 
@@ -68,10 +73,36 @@ def metrics_of(run):
 
 def assert_same_run(one, other):
     for name in ("last", "best"):
-        tensors, expected = checkpoint(one / f"{name}.safetensors")[0], checkpoint(other / f"{name}.safetensors")[0]
+        tensors, expected = (
+            checkpoint(one / f"{name}.safetensors")[0],
+            checkpoint(other / f"{name}.safetensors")[0],
+        )
         assert tensors.keys() == expected.keys()
         for key, tensor in tensors.items():
             assert tensor.tobytes() == expected[key].tobytes(), f"{name}: {key}"
     assert metrics_of(one) == metrics_of(other)
     for field in ("results", "validation", "best_step"):
         assert result_of(one)[field] == result_of(other)[field]
+
+
+def column(pack, name):
+    """A dataset of a pack with one shard of images."""
+    with h5py.File(pack / "images-00000.h5") as shard:
+        return [one.decode() for one in shard[name]] if name == "ids" else shard[name][:]
+
+
+def add_regions(kshot, pack, features):
+    """features[i] is [boxes, D] for the pack's image i."""
+    table = pack.parent / "regions.tsv"
+    with table.open("w") as file:
+        for name, values in zip(column(pack, "ids"), features, strict=True):
+            arrays = (np.tile([0, 0, 8, 8], (len(values), 1)), values)
+            encoded = [base64.b64encode(np.asarray(array, np.float32).tobytes()).decode() for array in arrays]
+            print(name, 16, 16, len(values), *encoded, sep="\t", file=file)
+    kshot("pack", "regions", pack, "--from", table)
+
+
+def write_texts(path, texts, subject="image"):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([(subject, "text"), *texts.items()])
+    return path

@@ -1,5 +1,5 @@
 set(parts "")
-foreach(part core stats formats store sweep report comm ops episodes model eval train preprocess regions doctor)
+foreach(part core stats formats store sweep report comm ops episodes model eval train preprocess regions predict doctor)
   if(TARGET kshot_${part})
     list(APPEND parts ${part})
   endif()

@@ -71,7 +71,7 @@ void check_evaluation(const TrainedRun& run, const Pack& pack) {
 
 Result blank_result(const TrainedRun& run, const Pack& pack) {
   Result result = run.record.origin;
-  result.evaluation_identity = identity(run.settings, pack, Stage::eval);
+  result.evaluation_identity = identity(run.settings, pack, Stage::eval, result.files);
   result.source_hash = with_this_build(result.source_hash);
   result.settings = to_json(run.settings);
   result.pack_hash = pack.hash();

@@ -55,7 +55,11 @@ std::map<std::string, std::string> files_read(const Settings& settings, Stage st
 }
 
 std::string identity(const Settings& settings, const Pack& pack, Stage stage) {
-  const auto files = files_read(settings, stage);
+  return identity(settings, pack, stage, files_read(settings, stage));
+}
+
+std::string identity(const Settings& settings, const Pack& pack, Stage stage,
+                     const std::map<std::string, std::string>& files) {
   std::string text = fmt::format("stage {}\n", static_cast<int>(stage));
   for (const auto& [name, key] : Schema::all()) {
     if (key.stage > stage || key.stage == Stage::runtime) continue;

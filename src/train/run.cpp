@@ -94,7 +94,7 @@ void start_from_pretraining(const Model& model, const Feed& feed, Runtime& runti
 /// The result under the run's eval settings. Only the root's copy is whole.
 Result evaluate_once(const TrainedRun& run, const Model& model, const Feed& feed, const Journal& journal) {
   std::optional<Result> stored;
-  journal.write([&] { stored = run.folder.evaluation(identity(run.settings, feed.pack(), Stage::eval)); });
+  journal.write([&] { stored = run.folder.evaluation(blank_result(run, feed.pack()).evaluation_identity); });
   if (feed.runtime().world().any(stored.has_value())) return stored.value_or(Result{});
   const Evaluation evaluation = evaluate(run, model, feed);
   journal.write([&] { evaluation.store(run.folder); });

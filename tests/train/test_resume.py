@@ -3,38 +3,30 @@
 import os
 import shutil
 import signal
-import subprocess
-import time
-from pathlib import Path
 
 import pytest
+from interruptions import descendants, interrupt, kill_last_rank
 from toy_data import TINY, assert_same_run, checkpoint, result_of
 
 LONGER = [*TINY, "train.steps=60", "train.validate_every=7", "train.log_every=5", "train.episodes_per_step=3"]
 
 
 def train_words(pack, run, ranks, *overrides):
-    return [str(word) for word in ("train", "cooperate", "--data", pack, "--out", run, "--ranks", ranks, *LONGER, *overrides)]
-
-
-def descendants(pid):
-    children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
-    return children + [one for child in children for one in descendants(child)]
-
-
-def interrupt(kshot, words, watched, act):
-    """Calls act(process) once the checkpoint `watched` exists, and returns the exit code and stderr."""
-    with subprocess.Popen([kshot.path, *words], stderr=subprocess.PIPE, text=True) as process:
-        while not watched.exists():
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.005)
-        act(process)
-        stderr = process.communicate(timeout=120)[1]
-        return process.returncode, stderr
-
-
-def kill_last_rank(process):
-    os.kill([process.pid, *descendants(process.pid)][-1], signal.SIGKILL)
+    return [
+        str(word)
+        for word in (
+            "train",
+            "cooperate",
+            "--data",
+            pack,
+            "--out",
+            run,
+            "--ranks",
+            ranks,
+            *LONGER,
+            *overrides,
+        )
+    ]
 
 
 @pytest.mark.parametrize(("ranks", "extra"), [(1, "threads=2"), (2, "auxiliary.mode=separate")])
@@ -58,7 +50,9 @@ def test_a_broken_run_equals_an_unbroken_one(kshot, toy_pack, tmp_path, device, 
 
 def test_pretraining_resumes_exactly(kshot, toy_pack, tmp_path):
     def words(run):
-        return train_words(toy_pack, tmp_path / run, 1, "train.steps=3", "pretrain.epochs=40", "pretrain.batch=32")
+        return train_words(
+            toy_pack, tmp_path / run, 1, "train.steps=3", "pretrain.epochs=40", "pretrain.batch=32"
+        )
 
     kshot(*words("unbroken"))
     interrupt(kshot, words("killed"), tmp_path / "killed/pretrain/last.safetensors", kill_last_rank)

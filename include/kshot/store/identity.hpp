@@ -17,5 +17,8 @@ std::map<std::string, std::string> files_read(const Settings& settings, Stage st
 
 /// A hash of the stage's own keys, of the stages before it, and of the files and pack parts that they read.
 std::string identity(const Settings& settings, const Pack& pack, Stage stage);
+/// The same from an earlier files_read(), since a trained run no longer needs those files.
+std::string identity(const Settings& settings, const Pack& pack, Stage stage,
+                     const std::map<std::string, std::string>& files);
 
 }  // namespace kshot

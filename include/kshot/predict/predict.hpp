@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "kshot/comm/world.hpp"
+
+namespace kshot {
+
+struct PredictRequest {
+  std::filesystem::path run;
+  /// A folder of images for each class.
+  std::filesystem::path support;
+  /// The images to label, or folders of them.
+  std::vector<std::filesystem::path> queries;
+  /// Each is needed only by a model that reads what it gives.
+  std::filesystem::path glove;
+  std::filesystem::path captions;
+  std::filesystem::path detector;
+  std::string device = "auto";
+};
+
+struct Predictions {
+  std::vector<std::string> classes;
+  std::vector<std::string> images;
+  /// For each image, the softmax of its logits over the classes.
+  std::vector<std::vector<float>> scores;
+};
+
+Predictions predict(const PredictRequest& request, const World& world);
+
+}  // namespace kshot

@@ -1,0 +1,56 @@
+#include "kshot/predict/predict.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "kshot/cli/command.hpp"
+#include "kshot/comm/launch.hpp"
+
+namespace kshot {
+namespace {
+
+void print_predictions(const Predictions& predictions, bool as_json) {
+  nlohmann::json rows;
+  for (size_t i = 0; i < predictions.images.size(); ++i) {
+    const auto& scores = predictions.scores[i];
+    const auto best = std::ranges::max_element(scores);
+    const std::string& label = predictions.classes[best - scores.begin()];
+    if (!as_json) fmt::print("{}\t{}\t{:.3f}\n", predictions.images[i], label, *best);
+    rows.push_back({{"image", predictions.images[i]}, {"label", label}});
+    for (size_t way = 0; way < scores.size(); ++way)
+      rows.back()["scores"][predictions.classes[way]] = scores[way];
+  }
+  if (as_json)
+    fmt::print("{}\n", nlohmann::json{{"predictions", rows}}.dump(2, ' ', false,
+                                                                  nlohmann::json::error_handler_t::replace));
+}
+
+void predict_labels(const Arguments& arguments) {
+  const PredictRequest request{.run = arguments.operands[0],
+                               .support = arguments.text("support"),
+                               .queries = {arguments.operands.begin() + 1, arguments.operands.end()},
+                               .glove = arguments.text("glove"),
+                               .captions = arguments.text("captions"),
+                               .detector = arguments.text("detector"),
+                               .device = arguments.text("device", "auto")};
+  run_on_ranks(1, arguments.words,
+               [&](const World& world) { print_predictions(predict(request, world), arguments.has("json")); },
+               {});
+}
+
+const Registry<Command> predict_command{
+    "predict",
+    {.summary = "label images, or folders of them, from a few examples of each class",
+     .operands = {"RUN", "IMAGE..."},
+     .options = {{"support", "DIR", "a folder of examples for each class, named after it", true},
+                 {"glove", "FILE", "the word vectors that the model was trained with"},
+                 {"captions", "PATH", "the images' text, if the model reads text"},
+                 {"detector", "WEIGHTS", "the detector that it was trained with, if it reads regions"},
+                 {"device", "NAME", "auto, cpu or cuda"},
+                 {"json", "", "print every class's score, as JSON"}},
+     .run = predict_labels}};
+
+}  // namespace
+}  // namespace kshot

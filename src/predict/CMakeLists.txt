@@ -1,0 +1,1 @@
+kshot_add_part(predict TORCH USES eval regions)

@@ -1,0 +1,68 @@
+"""Every recipe in configs/, shrunk, on real images."""
+
+import signal
+import tomllib
+from pathlib import Path
+
+import pytest
+from interruptions import interrupt
+from toy_data import add_regions, assert_same_run, column, metrics_of, result_of, write_texts
+
+CONFIGS = {
+    path.stem: tomllib.loads(path.read_text()) for path in Path(__file__).parents[2].glob("configs/*.toml")
+}
+RECIPES = sorted(
+    name for name, config in CONFIGS.items() if not config.keys() & {"seeds", "grid", "variants"}
+)
+
+SHRUNK = """backbone.name=conv4 episode.shots=3 episode.queries=3 train.steps=200 train.episodes_per_step=2
+    train.log_every=25 train.validate_every=100 train.validation_episodes=20 eval.split=val eval.episodes=100
+    eval.queries=5 auxiliary.images=16 auxiliary.group=8 maml.steps=1 maml.test_steps=2 maml.lr=0.1
+    threads=1""".split()  # noqa: SIM905
+
+
+@pytest.fixture(scope="module")
+def pack(kshot, test_data, unpacked, tmp_path_factory):
+    """A class's text is its name, and an image's regions are its quarters."""
+    pack = tmp_path_factory.mktemp("recipes") / "pack"
+    glove = test_data / "glove.6B.300d.subset.txt.gz"
+    kshot("pack", "images", unpacked("cifar100-sample"), "--out", pack, "--splits", "cifar-fs", "--size", 16)
+    kshot("pack", "words", pack, "--glove", glove)
+    names = {Path(name).parent.name for name in column(pack, "ids")}
+    texts = write_texts(pack.parent / "names.csv", {name: name.replace("_", " ") for name in names}, "class")
+    kshot("pack", "text", pack, "--glove", glove, "--captions", texts)
+    quarters = column(pack, "images").reshape(-1, 2, 2, 4, 2, 2, 4, 3).mean((3, 6)).swapaxes(2, 3)
+    add_regions(kshot, pack, quarters.reshape(-1, 4, 12) / 255)
+    return pack
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_learns_on_two_ranks_and_resumes_exactly(kshot, pack, tmp_path, recipe):
+    pretraining = ["pretrain.epochs=2"] if "pretrain" in CONFIGS[recipe] else []
+
+    def words(run):
+        return [
+            "train",
+            recipe,
+            "--data",
+            pack,
+            "--out",
+            tmp_path / run,
+            "--ranks",
+            "2",
+            *SHRUNK,
+            *pretraining,
+        ]
+
+    kshot(*words("unbroken"))
+    assert result_of(tmp_path / "unbroken")["results"][0]["accuracy"] > 33
+    losses = [line["loss"] for line in metrics_of(tmp_path / "unbroken") if "loss" in line]
+    assert sum(losses[-2:]) < sum(losses[:2])
+
+    last = tmp_path / "broken/last.safetensors"
+    assert (
+        interrupt(kshot, words("broken"), last, lambda process: process.send_signal(signal.SIGTERM))[0] == 75
+    )
+    kshot(*words("broken"))
+    assert result_of(tmp_path / "broken")["resumed_from"]
+    assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
