@@ -9,7 +9,6 @@ dependencies:
   - gxx_linux-64=14
   - hdf5=2.2=nompi*
   - highfive=3.3
-  - inja=3.5
   - libarchive=3.8
   - libboost-devel=1.91
   - libcurl=8.23
@@ -17,8 +16,6 @@ dependencies:
   - libjpeg-turbo=3.2
   - libpng=1.6
   - libwebp=1.6
-  - libxsmm=2.0
-  - ninja=1.13
   - nlohmann_json=3.12
   - openmpi=5.0
   - openssl=3.6

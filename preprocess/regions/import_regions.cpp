@@ -48,8 +48,9 @@ JoinedRecords join_records(std::vector<RegionRecord> records, const std::vector<
   std::vector<std::string> unused;
   for (RegionRecord& record : records) {
     std::vector<int64_t> images = by_name.find(record.image);
-    if (images.empty() && number_in<uint64_t>(record.image))
-      images = by_number.find(final_number(record.image));
+    // A spreadsheet may have saved 42 as 42.0.
+    const auto number = number_in<double>(record.image);
+    if (images.empty() && number) images = by_number.find(fmt::format("{}", *number));
     if (images.size() == 1) {
       joined[images[0]].push_back(std::move(record));
     } else {
@@ -57,9 +58,7 @@ JoinedRecords join_records(std::vector<RegionRecord> records, const std::vector<
     }
   }
   const std::string note =
-      unused.empty()
-          ? ""
-          : fmt::format("{} entries name no single image of the pack, as at {}", unused.size(), unused[0]);
+      unused.empty() ? "" : fmt::format("unused entries: {}; the first is at {}", unused.size(), unused[0]);
   std::vector<std::string> missing;
   for (size_t image = 0; image < ids.size(); ++image) {
     if (joined[image].empty()) missing.push_back(ids[image]);

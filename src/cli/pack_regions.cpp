@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 
 #include "kshot/cli/command.hpp"
+#include "kshot/cli/slurm_options.hpp"
 #include "kshot/comm/launch.hpp"
 #include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
@@ -79,9 +80,43 @@ void run_detector(const Arguments& arguments) {
   });
 }
 
+/// The same command, as the job runs it.
+Words detector_job_words(const Arguments& arguments, const DetectionJob& job, const Site& site) {
+  auto options = arguments.options;
+  options["detector"] = {fs::absolute(job.weights)};
+  if (site.gpus_per_node > 0) {
+    if (job.device == "cpu") throw InputError("--device is cpu, but the site asks for GPUs");
+    options["device"] = {"cuda"};
+  }
+  Words words{"pack", "regions", fs::absolute(job.pack)};
+  for (const auto& [name, values] : options) {
+    if (name == "slurm" || name == "wait") continue;
+    words.push_back("--" + name);
+    if (!values[0].empty()) words.push_back(values[0]);
+  }
+  return words;
+}
+
+void submit_detector(const Arguments& arguments) {
+  if (arguments.has("ranks"))
+    throw InputError("--ranks doesn't go with --slurm: the site file sets the ranks");
+  const DetectionJob job = detection_job(arguments);
+  const SlurmOptions slurm = slurm_options(arguments.text("slurm"));
+  const fs::path pack = fs::absolute(job.pack);
+  const BatchTask task{.id = "regions",
+                       .label = "pack regions",
+                       .words = detector_job_words(arguments, job, slurm.site),
+                       .output = unfinished_regions_folder(pack)};
+  if (!check_detection(job)) return;
+  submit_task(slurm, task, pack / ".regions-job", arguments.has("wait"));
+  if (arguments.has("wait")) describe_regions(pack);
+}
+
 void run_pack_regions(const Arguments& arguments) {
   if (arguments.has("from")) return import_region_files(arguments);
   if (!arguments.has("detector")) throw InputError("give either --detector WEIGHTS or --from FILE");
+  if (arguments.has("slurm")) return submit_detector(arguments);
+  if (arguments.has("wait")) throw InputError("--wait goes only with --slurm");
   run_detector(arguments);
 }
 
@@ -103,6 +138,8 @@ const Registry<Command> pack_regions_command{
                  {"device", "NAME", "auto, cpu or cuda"},
                  {"batch", "N", "images in a batch (1 on a CPU, 8 on a GPU)"},
                  {"ranks", "N", "start N ranks on this machine"},
+                 {"slurm", "SITE", "run as a Slurm job on the cluster that this site file describes"},
+                 {"wait", "", "with --slurm, return when the job has ended"},
                  {"replace", "", "overwrite the regions that the pack has"}},
      .run = run_pack_regions}};
 

@@ -135,6 +135,13 @@ def test_ranks_and_batches_change_nothing(kshot, pack, weights, unbroken):
     kshot("inspect", pack, "--verify")
 
 
+def test_runs_as_a_slurm_job_on_two_nodes(cluster, pack, weights, unbroken, tmp_path):
+    site = cluster.site(tmp_path, nodes=2)
+    cluster.kshot("pack", "regions", pack, "--detector", weights, *QUICK, "--slurm", site, "--wait")
+    assert "--ntasks=2" in next(pack.glob(".regions-job/jobs/*/job.sh")).read_text()
+    assert_same_regions(pack, unbroken)
+
+
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGUSR1, 75), (signal.SIGKILL, -9)])
 def test_resumes_from_its_finished_shards(kshot, pack, weights, unbroken, stop, code):
     words = ["pack", "regions", pack, "--detector", weights, *QUICK]

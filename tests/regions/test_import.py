@@ -159,10 +159,11 @@ def pack_of_names(kshot, folder, naming):
     return folder / "pack"
 
 
-def test_a_number_means_the_file_that_ends_in_it(kshot, tmp_path):
+@pytest.mark.parametrize("number_type", [int, float])
+def test_a_number_means_the_file_that_ends_in_it(kshot, tmp_path, number_type):
     pack = pack_of_names(kshot, tmp_path, lambda number: f"COCO_val2014_{9 * number:012}.png")
     drawn = draw(pack, counts=(1, 4))
-    rows = bottom_up_rows(drawn, lambda name: int(name[-16:-4]))
+    rows = bottom_up_rows(drawn, lambda name: number_type(name[-16:-4]))
     kshot("pack", "regions", pack, "--from", write_table(tmp_path / "a.tsv", rows))
     assert_holds(pack, drawn)
 
