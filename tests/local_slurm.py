@@ -53,6 +53,8 @@ def running_cluster(program):
     ]
     if missing or os.geteuid() != 0:
         pytest.skip(f"the local Slurm needs {', '.join(missing) or 'root'}; see slurm/local-cluster")
+    if subprocess.run(["unshare", "--net", "--pid", "--fork", "--mount-proc", "true"]).returncode != 0:
+        pytest.skip("the local Slurm needs namespaces, which this machine does not allow")
     # The cluster lasts until its command's input is closed.
     command = [SCRIPT, "bash", "-c", "env | grep -E '^(SLURM_CONF|PMIX_MCA|OMPI_MCA)' | xargs; cat"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:

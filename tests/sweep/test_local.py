@@ -63,10 +63,12 @@ def test_rerun_makes_one_variant_again(kshot, toy_pack, tmp_path):
     assert "2 to start" in kshot(*words, "--dry-run", "--rerun", "threads=1").stderr
 
 
-@pytest.mark.parametrize("how", ["interrupt", "cancel"])
-def test_a_stopped_sweep_keeps_its_checkpoint(kshot, toy_pack, tmp_path, how):
+@pytest.mark.parametrize(("how", "ranks"), [("interrupt", 2), ("cancel", 1)])
+def test_a_stopped_sweep_keeps_its_checkpoint(kshot, toy_pack, tmp_path, how, ranks):
     out = tmp_path / "out"
-    words = sweep_words(tmp_path, toy_pack, "seeds = [1, 2]", "--jobs", 1, "train.steps=100000")
+    words = sweep_words(
+        tmp_path, toy_pack, "seeds = [1, 2]", "--jobs", 1, "--ranks", ranks, "train.steps=100000"
+    )
     with subprocess.Popen([kshot.path, *map(str, words)], stdout=subprocess.DEVNULL) as sweep:
         try:
             process_in_mid_run(out)

@@ -10,11 +10,13 @@ backbone.name = "conv4"
 episode.queries = 4
 auxiliary.images = 16
 auxiliary.group = 8
-train.steps = 120
+train.steps = 300
 train.episodes_per_step = 2
-train.validate_every = 60
+train.validate_every = 150
 train.validation_episodes = 40
-eval.episodes = 300
+eval.episodes = 500
+eval.queries = 5
+eval.split = "val"
 [variants.protonet]
 base = "protonet"
 [variants.cooperate]
@@ -30,9 +32,10 @@ optimizer.lr = 1e-9
 def test_both_recipes_learn(kshot, unpacked, test_data, tmp_path, name):
     source, pack = unpacked(name), tmp_path / "pack"
     if name == "cifar100-sample":
-        kshot("pack", "images", source / "images", "--splits", source / "splits" / "cifar-fs", "--out", pack)
+        layout = [source / "images", "--splits", source / "splits" / "cifar-fs"]
     else:
-        kshot("pack", "images", source, "--names", source / "class_names.tsv", "--size", 32, "--out", pack)
+        layout = [source, "--names", source / "class_names.tsv"]
+    kshot("pack", "images", *layout, "--size", 16, "--out", pack)
     kshot("pack", "words", pack, "--glove", test_data / "glove.6B.300d.subset.txt.gz")
     (tmp_path / "sweep.toml").write_text(BOTH_RECIPES)
     kshot("sweep", tmp_path / "sweep.toml", "--data", pack, "--out", tmp_path / "out", "--ranks", 2)
