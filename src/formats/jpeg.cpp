@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <memory>
+#include <string>
 
 // clang-format off: jerror.h needs jpeglib.h's configuration.
 #include <jpeglib.h>
@@ -72,18 +72,49 @@ void inks_to_rgb(std::span<const uint8_t> inks, uint8_t* rgb) {
     rgb[i] = (inks[i / 3 * 4 + i % 3] * inks[i / 3 * 4 + 3] + 127) / 255;
 }
 
+/// A new decompressor asks the processor what it can do, which in a virtual machine takes as long as a small
+/// image. So a thread keeps one, and renews it only now and then, to free the tables of earlier images.
+class JpegDecompressor {
+ public:
+  JpegDecompressor() {
+    info_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = throw_jpeg_error;
+    errors_.emit_message = throw_if_pixels_are_lost;
+  }
+  JpegDecompressor(const JpegDecompressor&) = delete;
+  JpegDecompressor& operator=(const JpegDecompressor&) = delete;
+  ~JpegDecompressor() { jpeg_destroy_decompress(&info_); }
+
+  jpeg_decompress_struct& open(std::string_view bytes) {
+    constexpr int uses_between_renewals = 256;
+    if (uses_++ % uses_between_renewals == 0) {
+      jpeg_destroy_decompress(&info_);
+      jpeg_create_decompress(&info_);
+    }
+    jpeg_abort_decompress(&info_);
+    // A file without tables must not get those of the file before it.
+    std::ranges::fill(info_.quant_tbl_ptrs, nullptr);
+    std::ranges::fill(info_.dc_huff_tbl_ptrs, nullptr);
+    std::ranges::fill(info_.ac_huff_tbl_ptrs, nullptr);
+    // libjpeg takes a slow path through its input's last 3 kB, so a file that ends properly gets bytes to
+    // spare.
+    input_.assign(bytes).append(bytes.ends_with("\xff\xd9") ? 4096 : 0, '\0');
+    jpeg_mem_src(&info_, reinterpret_cast<const uint8_t*>(input_.data()), input_.size());
+    return info_;
+  }
+
+ private:
+  jpeg_error_mgr errors_{};
+  jpeg_decompress_struct info_{};
+  std::string input_;
+  uint64_t uses_ = 0;
+};
+
 }  // namespace
 
 RgbImage decode_jpeg(std::string_view bytes) {
-  jpeg_error_mgr errors{};
-  jpeg_decompress_struct info{};
-  info.err = jpeg_std_error(&errors);
-  errors.error_exit = throw_jpeg_error;
-  errors.emit_message = throw_if_pixels_are_lost;
-  jpeg_create_decompress(&info);
-  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> cleanup(&info,
-                                                                                    jpeg_destroy_decompress);
-  jpeg_mem_src(&info, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  thread_local JpegDecompressor decompressor;
+  jpeg_decompress_struct& info = decompressor.open(bytes);
   jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&info, TRUE);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "kshot/formats/image.hpp"
@@ -9,7 +10,8 @@ namespace kshot {
 namespace {
 
 /// Weights are fixed-point numbers, so every machine gives the same pixels.
-constexpr int32_t unit_weight = 1 << 22;
+constexpr int weight_bits = 22;
+constexpr int32_t unit_weight = 1 << weight_bits;
 
 /// The consecutive input pixels that one output pixel is a weighted mean of.
 struct Taps {
@@ -29,57 +31,75 @@ Taps taps_for(int64_t output, int64_t from, int64_t to) {
   const double stretch = std::max(step, 1.0);
   const double centre = (static_cast<double>(output) + 0.5) * step;
   Taps taps{std::max(std::lround(centre - 2 * stretch), 0L), {}};
-  std::vector<double> weights;
-  for (int64_t i = taps.first; i < std::min(std::lround(centre + 2 * stretch), from); ++i) {
-    weights.push_back(cubic_kernel((static_cast<double>(i) + 0.5 - centre) / stretch));
+  std::vector<double> weights(std::min(std::lround(centre + 2 * stretch), from) - taps.first);
+  for (int64_t i = 0; i < std::ssize(weights); ++i) {
+    weights[i] = cubic_kernel((static_cast<double>(taps.first + i) + 0.5 - centre) / stretch);
   }
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  taps.weights.reserve(weights.size());
   for (const double weight : weights) {
-    taps.weights.push_back(static_cast<int32_t>(std::lround(weight / total * unit_weight)));
+    taps.weights.push_back(static_cast<int32_t>(weight / total * unit_weight + std::copysign(0.5, weight)));
   }
   return taps;
 }
 
-uint8_t rounded_pixel(int32_t sum) { return std::clamp((sum + unit_weight / 2) / unit_weight, 0, 255); }
-
-RgbImage with_width(const RgbImage& image, int64_t width) {
-  std::vector<Taps> columns;
-  columns.reserve(width);
-  for (int64_t x = 0; x < width; ++x) columns.push_back(taps_for(x, image.width, width));
-  RgbImage result(image.height, width);
-  for (int64_t y = 0; y < image.height; ++y) {
-    for (int64_t x = 0; x < width; ++x) {
-      const uint8_t* pixel = image.at(y, columns[x].first);
-      std::array<int32_t, 3> sums{};
-      for (const int32_t weight : columns[x].weights) {
-        sums = {sums[0] + weight * pixel[0], sums[1] + weight * pixel[1], sums[2] + weight * pixel[2]};
-        pixel += 3;
-      }
-      std::ranges::transform(sums, result.at(y, x), rounded_pixel);
-    }
+/// `Count` consecutive values of an output row. The fixed count lets the compiler use vectors.
+template <int Count>
+[[gnu::always_inline]] inline void blend_values(const uint8_t* first, int64_t stride, const Taps& taps,
+                                                uint8_t* out) {
+  std::array<int32_t, Count> sums;
+  sums.fill(unit_weight / 2);
+  for (const int32_t weight : taps.weights) {
+    for (int i = 0; i < Count; ++i) sums[i] += weight * first[i];
+    first += stride;
   }
-  return result;
+  for (int i = 0; i < Count; ++i) out[i] = std::min(std::max(sums[i] >> weight_bits, 0), 255);
+}
+
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+void blend_rows(const RgbImage& image, const Taps& taps, uint8_t* out) {
+  constexpr int block = 64;
+  const int64_t length = image.width * 3;
+  const uint8_t* first = image.at(taps.first, 0);
+  for (int64_t i = 0; i < length && length < block; ++i) blend_values<1>(first + i, length, taps, out + i);
+  for (int64_t i = 0; i < length && length >= block; i += block) {
+    // The last block overlaps the one before.
+    const int64_t start = std::min(i, length - block);
+    blend_values<block>(first + start, length, taps, out + start);
+  }
 }
 
 RgbImage with_height(const RgbImage& image, int64_t height) {
   RgbImage result(height, image.width);
-  std::vector<int32_t> sums;
-  for (int64_t y = 0; y < height; ++y) {
-    sums.assign(image.width * 3, 0);
-    const Taps taps = taps_for(y, image.height, height);
-    const uint8_t* value = image.at(taps.first, 0);
-    for (const int32_t weight : taps.weights) {
-      for (int32_t& sum : sums) sum += weight * *value++;
+  for (int64_t y = 0; y < height; ++y) blend_rows(image, taps_for(y, image.height, height), result.at(y, 0));
+  return result;
+}
+
+/// In bands of rows, which stay in the cache.
+RgbImage transposed_image(const RgbImage& image) {
+  constexpr int64_t band = 64;
+  const int64_t stride = image.width * 3;
+  RgbImage result(image.width, image.height);
+  for (int64_t top = 0; top < image.height; top += band) {
+    const int64_t rows = std::min(band, image.height - top);
+    for (int64_t x = 0; x < image.width; ++x) {
+      const uint8_t* from = image.at(top, x);
+      uint8_t* to = result.at(x, top);
+      // Four bytes are one move, and the next pixel overwrites the fourth.
+      for (int64_t y = 1; y < rows; ++y, from += stride, to += 3) std::memcpy(to, from, 4);
+      std::memcpy(to, from, 3);
     }
-    std::ranges::transform(sums, result.at(y, 0), rounded_pixel);
   }
   return result;
 }
 
 }  // namespace
 
+// The width goes first, as in Pillow: each pass rounds to bytes.
 RgbImage resized(RgbImage image, int64_t height, int64_t width) {
-  if (image.width != width) image = with_width(image, width);
+  if (image.width != width) image = transposed_image(with_height(transposed_image(image), width));
   if (image.height != height) image = with_height(image, height);
   return image;
 }

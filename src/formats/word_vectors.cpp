@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <ranges>
 #include <unordered_set>
 
@@ -35,21 +36,43 @@ int64_t trailing_numbers(std::string_view line) {
   return std::ranges::find_if_not(after_word, is_number) - after_word.begin();
 }
 
+/// Copying pieces that fit the cache takes half the time of mapping and unmapping the file's pages.
+void read_lines_in_pieces(const fs::path& path, size_t offset, size_t count,
+                          const std::function<void(std::string_view)>& look) {
+  std::ifstream file(path, std::ios::binary);
+  for (std::string piece(256U << 10U, '\0'); count > 0;) {
+    std::string_view lines(piece.data(), std::min(count, piece.size()));
+    if (!file.seekg(static_cast<std::streamoff>(offset)).read(piece.data(), std::ssize(lines)))
+      throw InputError("it changed while it was read");
+    if (lines.size() < count) lines = lines.substr(0, lines.rfind('\n') + 1);
+    if (lines.empty())
+      throw InputError("it has a line of over 256 kB, so it is not a text file of word vectors");
+    look(lines);
+    offset += lines.size();
+    count -= lines.size();
+  }
+}
+
 /// Finds the wanted words' lines by their first field, and parses only those.
 class VectorScanner {
  public:
   explicit VectorScanner(const std::set<std::string>& wanted) : wanted_(wanted.begin(), wanted.end()) {}
 
-  /// Takes whole lines, in the file's order.
-  void scan(std::string_view text) {
+  /// Takes whole lines, in the file's order. `file` is given if the text is that whole file, mapped.
+  void scan(std::string_view text, const fs::path& file = {}) {
+    const char* const start = text.data();
     if (found_.dimensions == 0) text = read_head(text);
     std::vector<std::string_view> stretches;
     for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(stretches.back().size())) {
       stretches.push_back(rest.substr(0, rest.find('\n', bytes_per_stretch)));
     }
-    std::vector<std::vector<std::string_view>> matches(stretches.size());
-    parallel_for_each(std::ssize(stretches), [&](int64_t i) { matches[i] = wanted_lines(stretches[i]); });
-    for (const auto line : matches | std::views::join) add(line);
+    std::vector<std::vector<std::string>> matches(stretches.size());
+    parallel_for_each(std::ssize(stretches), [&](int64_t i) {
+      const auto look = [&](std::string_view lines) { add_wanted_lines(lines, matches[i]); };
+      file.empty() ? look(stretches[i])
+                   : read_lines_in_pieces(file, stretches[i].data() - start, stretches[i].size(), look);
+    });
+    for (const auto& line : matches | std::views::join) add(line);
     text = trimmed(text);
     if (!text.empty()) last_line_ = text.substr(text.rfind('\n') + 1);
   }
@@ -86,13 +109,11 @@ class VectorScanner {
     return text;
   }
 
-  std::vector<std::string_view> wanted_lines(std::string_view text) const {
-    std::vector<std::string_view> lines;
+  void add_wanted_lines(std::string_view text, std::vector<std::string>& lines) const {
     while (!text.empty()) {
       const std::string_view line = take_filled_line(text);
-      if (wanted_.contains(line.substr(0, line.find_first_of(field_gaps)))) lines.push_back(line);
+      if (wanted_.contains(line.substr(0, line.find_first_of(field_gaps)))) lines.emplace_back(line);
     }
-    return lines;
   }
 
   void add(std::string_view line) {
@@ -160,7 +181,7 @@ WordVectors read_word_vectors(const fs::path& path, const std::set<std::string>&
     if (is_archive(file) || is_compressed_or_zip(mapped.bytes())) {
       scan_member(file, file == path ? sole_member(file) : path.lexically_relative(file).string(), scanner);
     } else {
-      scanner.scan(mapped.bytes());
+      scanner.scan(mapped.bytes(), file);
     }
     return scanner.finish();
   });

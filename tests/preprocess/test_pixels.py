@@ -74,6 +74,20 @@ def test_ycck_is_told_from_cmyk(pack, tmp_path):
     assert largest_difference(pack(tmp_path / "data").images[0], as_shown(path)) <= 1
 
 
+def test_a_jpeg_owes_nothing_to_the_one_before(pack, tmp_path):
+    folder = tmp_path / "data/train/a"
+    save(picture(), folder / "1.jpg", optimize=True, quality=20)
+    # Video frames leave out the standard Huffman tables.
+    whole = save(picture(), folder / "2.jpg").read_bytes()
+    write(folder / "2.jpg", whole[: whole.index(b"\xff\xc4")] + whole[whole.index(b"\xff\xda") :])
+    write(folder / "3.jpg", whole[:-200] + whole[-2:])
+    write(folder / "4.jpg", whole)
+    packed = pack(tmp_path / "data", "--skip-bad")
+    assert packed.details("images")["skipped"] == ["a/3.jpg"]
+    for pixels in packed.images[1:]:
+        np.testing.assert_array_equal(pixels, Image.open(folder / "4.jpg"))
+
+
 def test_photographs_are_turned_upright(pack, tmp_path):
     paths = []
     for orientation in range(1, 9):
