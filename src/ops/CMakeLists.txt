@@ -8,7 +8,7 @@ set_source_files_properties(${vector_sources} PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(~(${targets}))")
 target_sources(kshot_ops PRIVATE ${vector_sources} cpu/backend.cpp cpu/first_layer.cpp
-                                 cpu/winograd.cpp cpu/winograd_operands.cpp)
+                                 cpu/winograd.cpp cpu/winograd_operands.cpp cpu/workers.cpp)
 set_target_properties(kshot_ops PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 if(KSHOT_CUDA)

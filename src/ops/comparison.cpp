@@ -92,11 +92,13 @@ KernelCheck compare_prepared_images(int64_t height, int64_t width, uint64_t seed
   constexpr int64_t count = 8;
   const at::Tensor pixels = at::randint(256, {stored, height, width, 3}, generator, at::kByte).to(device);
   const at::Tensor rows = at::randint(stored, {count}, generator, at::kLong).to(device);
-  const at::Tensor transforms =
-      at::cat({at::randint(-8, 9, {count, 2}, generator, at::kFloat),
-               at::randint(2, {count, 1}, generator, at::kFloat), at::rand({count, 3}, generator) + 0.5},
-              1)
-          .to(device);
+  const at::Tensor factors = at::rand({count, 3}, generator) + 0.5;
+  // Images that keep their saturation take a shorter path.
+  factors.narrow(0, 0, count / 2).select(1, 2).fill_(1);
+  const at::Tensor transforms = at::cat({at::randint(-8, 9, {count, 2}, generator, at::kFloat),
+                                         at::randint(2, {count, 1}, generator, at::kFloat), factors},
+                                        1)
+                                    .to(device);
   const auto prepare = [&](Kernels kernels) {
     return prepare_images(pixels, rows, transforms, {{0.5F, 0.4F, 0.3F}, {0.2F, 0.3F, 0.25F}}, at::kFloat,
                           kernels);

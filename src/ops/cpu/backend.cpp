@@ -1,6 +1,10 @@
 #include "../backend.hpp"
 
+#include <utility>
+#include <vector>
+
 #include <ATen/ATen.h>
+#include <ATen/Parallel.h>
 
 #include "../library_convolution.hpp"
 #include "first_layer.hpp"
@@ -11,12 +15,14 @@
 namespace kshot {
 namespace {
 
-void for_each_band(const NormJob& job, c10::function_ref<void(int worker, int index, const Band&)> work) {
-  share_tasks(job.bands(), [&](int worker, int64_t index) { work(worker, index, band_at(job, index)); });
+void for_each_band(const NormJob& job, c10::function_ref<void(int worker, int index, const Band&)> work,
+                   Sharing sharing = Sharing::balanced) {
+  share_tasks(
+      job.bands(), [&](int worker, int64_t index) { work(worker, index, band_at(job, index)); }, sharing);
 }
 
 void fill_table(const NormJob& job, void (*fill)(const NormJob&, int)) {
-  share_tasks(job.table_row_size(), [&](int, int64_t cell) { fill(job, cell); });
+  share_tasks(job.table_row_size(), [&](int, int64_t cell) { fill(job, cell); }, Sharing::fixed);
 }
 
 at::Tensor forward_stored(const Convolution& convolution, const NormJob& job) {
@@ -81,12 +87,46 @@ ConvolutionGradients backward_first_layer(const Convolution& convolution, const 
   const FirstLayer layer(convolution, job);
   run_on_kept_pixels(NormPass::gradient_sums, job, layer, pooled);
   fill_table(job, fill_backward_table);
-  for_each_band(job, [&](int worker, int index, const Band& band) {
-    float* z = layer.convolve(worker, band);
-    run_norm_band(NormPass::input_gradient, job, index, {z, z});
-    layer.add_weight_gradient(worker, band);
-  });
+  for_each_band(
+      job,
+      [&](int worker, int index, const Band& band) {
+        float* z = layer.convolve(worker, band);
+        run_norm_band(NormPass::input_gradient, job, index, {z, z});
+        layer.add_weight_gradient(worker, band);
+      },
+      Sharing::fixed);
   return {.weight = layer.weight_gradient()};
+}
+
+/// Calls `convert(source, target)` for each pixel of one output image.
+template <class Convert>
+void gather_pixels(const PixelJob& job, int image, Convert convert) {
+  std::vector<int> columns(job.width);
+  for (int x = 0; x < job.width; ++x) columns[x] = 3 * source_column(job, job.transforms[image], x);
+  float* target = job.output + int64_t{image} * job.height * job.width * 3;
+  for (int y = 0; y < job.height; ++y) {
+    const uint8_t* row = source_row(job, image, y);
+    for (const int column : columns) convert(row + column, std::exchange(target, target + 3));
+  }
+}
+
+void prepare_image(const PixelJob& job, int image) {
+  const ImageTransform transform = job.transforms[image];
+  if (transform.saturation != 1) {
+    return gather_pixels(job, image, [job, transform](const uint8_t* source, float* target) {
+      prepare_pixel(job, transform, source, target);
+    });
+  }
+  // The colours don't mix, so each has only 256 results.
+  float results[3][256];
+  for (int channel = 0; channel < 3; ++channel) {
+    for (int byte = 0; byte < 256; ++byte)
+      results[channel][byte] = normalise_colour(job, adjust_tone(transform, byte), channel);
+  }
+  gather_pixels(job, image, [&](const uint8_t* source, float* target) {
+#pragma GCC unroll 3
+    for (int channel = 0; channel < 3; ++channel) target[channel] = results[channel][source[channel]];
+  });
 }
 
 class CpuBackend : public Backend {
@@ -108,21 +148,16 @@ class CpuBackend : public Backend {
                                                                                      job);
   }
 
-  void prepare_images(const PixelJob& shared_job) const override {
-    share_tasks(shared_job.images, [&](int, int64_t image) {
-      // Copies, so the compiler knows that no store changes them.
-      const PixelJob job = shared_job;
-      const ImageTransform transform = job.transforms[image];
-      for (int y = 0; y < job.height; ++y) {
-        for (int x = 0; x < job.width; ++x) prepare_pixel(job, transform, image, y, x);
-      }
-    });
+  void prepare_images(const PixelJob& job) const override {
+    share_tasks(job.images, [&](int, int64_t image) { prepare_image(job, image); });
   }
 
   void draw_mask(const MaskJob& job) const override {
-    share_tasks(job.groups, [&](int, int64_t group) {
-      for (int64_t index = 0; index < job.group_size; ++index) draw_mask_element(job, group, index);
-    });
+    for (int64_t group = 0; group < job.groups; ++group) {
+      at::parallel_for(0, job.group_size, /*grain_size=*/4096, [job, group](int64_t first, int64_t last) {
+        for (int64_t index = first; index < last; ++index) draw_mask_element(job, group, index);
+      });
+    }
   }
 };
 

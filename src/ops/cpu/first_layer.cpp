@@ -17,6 +17,13 @@ float* part_of(const at::Tensor& tensor, int64_t index) {
   return tensor.data_ptr<float>() + index * tensor.stride(0);
 }
 
+/// A page apart, so that no core shares or prefetches another's cache lines.
+at::Tensor worker_matrices(int workers, int rows, int columns) {
+  constexpr int page_floats = 1024;
+  return at::empty_strided({workers, rows, columns}, {whole_lines(rows * columns) + page_floats, columns, 1},
+                           at::kFloat);
+}
+
 }  // namespace
 
 bool FirstLayer::suits(const Convolution& convolution) {
@@ -32,12 +39,13 @@ FirstLayer::FirstLayer(const Convolution& convolution, const NormJob& job)
       outputs_(job.channels) {
   const int margin = kernel_ / 2;
   const int workers = worker_count(job.bands());
-  padded_ = at::zeros({workers, job.band_rows + 2 * margin, width_ + 2 * margin, colours}, at::kFloat);
+  const int pixels = job.band_rows * width_;
   weight_ = convolution.weight.permute({2, 3, 1, 0}).contiguous();
-  patches_ = at::empty({workers, job.band_rows * width_, whole_lines(depth_)}, at::kFloat);
-  transposed_ = at::empty({workers, whole_lines(depth_), whole_lines(job.band_rows * width_)}, at::kFloat);
-  convolved_ = at::empty({workers, job.band_rows * width_, outputs_}, at::kFloat);
-  weight_gradients_ = at::zeros({workers, depth_, outputs_}, at::kFloat);
+  padded_ = worker_matrices(workers, job.band_rows + 2 * margin, (width_ + 2 * margin) * colours).zero_();
+  patches_ = worker_matrices(workers, pixels, whole_lines(depth_));
+  transposed_ = worker_matrices(workers, whole_lines(depth_), whole_lines(pixels));
+  convolved_ = worker_matrices(workers, pixels, outputs_);
+  weight_gradients_ = worker_matrices(workers, depth_, outputs_).zero_();
 }
 
 void FirstLayer::pad_rows(const Band& band, float* padded) const {

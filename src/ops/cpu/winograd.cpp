@@ -21,7 +21,7 @@ constexpr int largest_small_filters = 128 * 128;
 
 /// Consecutive tiles that go from pixels to pixels together, so that the stages between stay in cache.
 struct TileBlock {
-  /// Whose scratch memory it uses, and whether it is the first to do so.
+  /// Whose scratch memory it uses, and, with fixed sharing, whether it is the first to do so.
   int team;
   bool first_of_team;
   int64_t first_tile;
@@ -51,13 +51,13 @@ class BlockSchedule {
     return {teams_, block_tiles_, channels > 64 ? channels | 16 : channels};
   }
 
-  void for_each_block(c10::function_ref<void(const TileBlock&)> work) const {
+  void for_each_block(Sharing sharing, c10::function_ref<void(const TileBlock&)> work) const {
     const auto run = [&](int team, int64_t block) {
       const int64_t first = block * block_tiles_;
       work({team, block == blocks_ * team / teams_, first,
             static_cast<int>(std::min(block_tiles_, tiles_ - first))});
     };
-    if (!one_team_) return share_tasks(blocks_, run);
+    if (!one_team_) return share_tasks(blocks_, run, sharing);
     for (int64_t block = 0; block < blocks_; ++block) run(0, block);
   }
 
@@ -148,7 +148,7 @@ at::Tensor winograd_convolve(const Convolution& convolution) {
   const WinogradFilters filters = WinogradFilters::forward(convolution.weight);
   const TileStream patches(images, schedule);
   const TileStream result(output, schedule);
-  schedule.for_each_block([&](const TileBlock& block) {
+  schedule.for_each_block(Sharing::balanced, [&](const TileBlock& block) {
     patches.transform(WinogradTransform::from_patch, block);
     apply_filters(patches, filters, result, block);
   });
@@ -166,7 +166,7 @@ ConvolutionGradients winograd_gradients(const Convolution& convolution, const at
   // The two are never in use together, so they share their scratch memory.
   TileStream inputs = result;
   inputs.images = schedule.tiled(convolution.images);
-  schedule.for_each_block([&](const TileBlock& block) {
+  schedule.for_each_block(Sharing::fixed, [&](const TileBlock& block) {
     patches.transform(WinogradTransform::from_patch, block);
     if (convolution.images_need_gradient) apply_filters(patches, filters, result, block);
     if (convolution.weight_needs_gradient) add_filter_gradient(patches, inputs, filter_gradient, block);

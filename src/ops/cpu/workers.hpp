@@ -2,22 +2,22 @@
 
 #include <cstdint>
 
-#include <ATen/Parallel.h>
+#include <c10/util/FunctionRef.h>
 
 namespace kshot {
 
-inline int worker_count(int64_t tasks) { return std::min<int64_t>(tasks, at::get_num_threads()); }
+/// Each worker starts on its own run of consecutive tasks.
+enum class Sharing {
+  /// A worker that has finished helps the others. For tasks whose results don't depend on who runs them.
+  balanced,
+  /// A worker's tasks depend only on the counts and run in order, so whatever it accumulates repeats exactly.
+  fixed,
+};
 
-/// Calls `work(worker, task)` for each task. A worker's tasks depend only on the counts and run in order, so
-/// whatever it accumulates repeats exactly.
-inline void share_tasks(int64_t tasks, c10::function_ref<void(int, int64_t)> work) {
-  const int workers = worker_count(tasks);
-  at::parallel_for(0, workers, 1, [&](int64_t first, int64_t last) {
-    for (int64_t worker = first; worker < last; ++worker) {
-      const int64_t end = tasks * (worker + 1) / workers;
-      for (int64_t task = tasks * worker / workers; task < end; ++task) work(worker, task);
-    }
-  });
-}
+int worker_count(int64_t tasks);
+
+/// Calls `work(worker, task)` for each task, on libtorch's threads.
+void share_tasks(int64_t tasks, c10::function_ref<void(int, int64_t)> work,
+                 Sharing sharing = Sharing::balanced);
 
 }  // namespace kshot

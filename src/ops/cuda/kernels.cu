@@ -80,8 +80,11 @@ __global__ void fill_backward_columns(const NormJob job) {
 __global__ void prepare_pixels(const PixelJob job) {
   const int64_t row = own_index() / job.width;
   const int64_t image = row / job.height;
-  if (image < job.images)
-    prepare_pixel(job, job.transforms[image], image, row % job.height, own_index() % job.width);
+  if (image >= job.images) return;
+  const ImageTransform& transform = job.transforms[image];
+  const int column = source_column(job, transform, own_index() % job.width);
+  prepare_pixel(job, transform, source_row(job, image, row % job.height) + 3 * column,
+                job.output + 3 * own_index());
 }
 
 __global__ void draw_mask_elements(const MaskJob job) {

@@ -88,11 +88,14 @@ struct Window {
   KSHOT_INLINE Lanes coefficient(BackwardRow name) const { return load(band.backward + name * band.table_step + channel); }
   KSHOT_INLINE Lanes centred(int pixel) const { return load(band.convolved + place(pixel)) - coefficient(mean_row); }
 
+  /// ReLU never falls, so only the winner needs it.
+  KSHOT_INLINE bool pools_first() const { return band.activation == Activation::relu; }
+
   KSHOT_INLINE Winner candidate(int pixel) const {
     const Lanes z = centred(pixel);
     Lanes y = multiply_add(coefficient(gain_row), z, coefficient(bias_row));
     if (band.residual) y = y + load(band.residual + place(pixel));
-    const LanePair activated = activate(y, band.activation);
+    const LanePair activated = activate(y, pools_first() ? Activation::none : band.activation);
     return {activated.first, activated.second, z, splat(pixel)};
   }
 
@@ -105,7 +108,9 @@ struct Window {
       best = {choose(wins, next.value, best.value), choose(wins, next.derivative, best.derivative),
               choose(wins, next.centred, best.centred), choose(wins, next.pixel, best.pixel)};
     }
-    return best;
+    if (!pools_first()) return best;
+    const LanePair activated = activate(best.value, band.activation);
+    return {activated.first, activated.second, best.centred, best.pixel};
   }
 
   /// For a whole window.
