@@ -103,12 +103,12 @@ class Benchmark:
         return Trained(run, Timing(step, finished.peak_mib), request)
 
     def tuned(self, request: dict[str, Any]) -> dict[str, Timing]:
-        precisions = ["bf16"] if self.options.bf16 else [self.precision]
+        if self.options.bf16:
+            request = request | {"precision": "bf16"}
+        modes = ["eager"] if self.options.quick or self.options.no_compile else ["eager", "compiled"]
         return {
-            ("compiled" if compiled else "eager") + (" bf16" if self.options.bf16 else ""): run_peer(
-                "tuned.py", request | {"compiled": compiled, "precision": precision}, keep_memory=True
-            )
-            for compiled, precision in product([False] if self.options.quick else [False, True], precisions)
+            mode: run_peer("tuned.py", request | {"compiled": mode == "compiled"}, keep_memory=True)
+            for mode in modes
         }
 
     def training_rows(self) -> Iterator[Row]:
@@ -127,10 +127,10 @@ class Benchmark:
         def scaled(timing: Timing) -> Timing:
             return Timing(timing.seconds * episodes, timing.peak_mib)
 
-        for recipe, *words in [
-            ["protonet"],
-            *(["cooperate", f"conditioning.sites={s}"] for s in ("block", "last")),
-        ]:
+        jobs = [[recipe] for recipe in self.options.recipes]
+        if "cooperate" in self.options.recipes:
+            jobs.append(["cooperate", "conditioning.sites=last"])
+        for recipe, *words in jobs:
             trained = self.train(recipe, backbone, size, *words, test_images=600)
             ours = execute(
                 self.options.program,
@@ -181,6 +181,7 @@ def parse_options() -> argparse.Namespace:
     add("--episodes", type=int, default=10000, help="test episodes")
     add("--stock", action="store_true", help="also time easyfsl")
     add("--bf16", action="store_true", help="let PyTorch use bf16 on the CPU, while kshot keeps fp32")
+    add("--no-compile", action="store_true", help="skip torch.compile, which takes about a minute a row")
     add("--quick", action="store_true", help="fewer steps, and no torch.compile")
     return parser.parse_args()
 
