@@ -20,11 +20,9 @@ include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 # A part comes after every part that it uses.
-foreach(folder src/core src/stats src/formats src/store src/sweep src/report src/comm src/ops src/episodes
-               src/model src/eval src/train preprocess preprocess/regions src/predict src/doctor src/cli bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder src/core src/stats src/formats src/store src/sweep src/report src/comm src/ops src/episodes src/model
+               src/eval src/train preprocess preprocess/regions src/predict src/doctor src/cli)
+  add_subdirectory(${folder})
 endforeach()
 
 # Recipes and templates are compiled in, so the program is the whole installation.

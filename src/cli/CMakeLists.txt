@@ -1,10 +1,4 @@
-set(parts "")
-foreach(part core stats formats store sweep report comm ops episodes model eval train preprocess regions predict doctor)
-  if(TARGET kshot_${part})
-    list(APPEND parts ${part})
-  endif()
-endforeach()
-kshot_add_part(cli USES ${parts} LIBRARIES Boost::program_options)
+kshot_add_part(cli USES sweep report train regions predict doctor LIBRARIES Boost::program_options)
 
 # libexec/kshot-whole has every command, and a copy of it works alone. bin/kshot starts the torch-free ones quickly.
 add_executable(kshot-whole main.cpp)
