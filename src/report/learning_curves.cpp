@@ -44,8 +44,7 @@ Series curve_of(const Row& row, const std::string& field) {
   }
   Series series{name_of_row(row, evaluation_keys())};
   for (const auto& [step, values] : by_step) {
-    if (values.size() == row.samples.size())
-      series.points[step] = row.has_seeds() ? mean_interval(values) : Interval{values[0], 0};
+    if (values.size() == row.samples.size()) series.points[step] = {mean_of(values), 0};
   }
   return series;
 }
@@ -56,7 +55,7 @@ std::vector<LineChart> learning_curves(const Report& report) {
   auto rows = trained_models(report);
   const size_t total = rows.size();
   rows.resize(std::min(total, most_series));
-  std::string note = std::ranges::any_of(rows, &Row::has_seeds) ? "Bands are 95% intervals over seeds." : "";
+  std::string note = std::ranges::any_of(rows, &Row::has_seeds) ? "Means over seeds." : "";
   if (rows.size() < total)
     note += fmt::format(" {} of {} models: the winners, then the best on validation.", rows.size(), total);
 
