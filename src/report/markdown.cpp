@@ -18,7 +18,7 @@ std::string markdown_escaped(std::string_view text) {
     const char letter = text[at];
     const bool is_markup = std::string_view("\\`*[]|&~$").find(letter) != std::string_view::npos ||
                            (letter == '<' && !text.substr(at).starts_with("<0")) ||
-                           (letter == '_' && !(at > 0 && in_word(at - 1) && in_word(at + 1)));
+                           (letter == '_' && (at == 0 || !in_word(at - 1) || !in_word(at + 1)));
     if (is_markup) escaped += '\\';
     escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
   }

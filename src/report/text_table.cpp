@@ -120,7 +120,7 @@ TextTable accuracy_table(const Report& report) {
   rows.reserve(report.rows.size());
   for (const Row& row : report.rows) rows.push_back(&row);
   TableBuilder<Row> builder("Accuracy (%)" + exam_of(report), rows);
-  builder.add_names(report, [](const Row& row) -> const Row& { return row; });
+  builder.add_names(report, std::identity{});
   add_figures(builder, report);
   builder.add("", Kind::name, signs_of);
 
