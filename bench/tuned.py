@@ -1,6 +1,6 @@
 """The tuned baseline: the tests' PyTorch twin at its best. speed.py runs it.
 
-Its images are already normalised and on the device, so it is spared the sampling and augmentation that kshot does.
+Its images are already normalised and on the device, so it is spared the sampling and augmentation.
 """
 
 import json
