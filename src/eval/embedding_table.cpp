@@ -22,7 +22,7 @@ void for_each_batch(const World& world, int64_t total, int64_t batch_size,
 }
 
 int64_t images_per_batch(const InputShape& inputs, at::Device device) {
-  const int64_t pixels = device.is_cpu() ? int64_t{1} << 17U : int64_t{1} << 23U;
+  const int64_t pixels = device.is_cpu() ? int64_t{1} << 18U : int64_t{1} << 23U;
   return std::max<int64_t>(1, pixels / (inputs.height * inputs.width));
 }
 
