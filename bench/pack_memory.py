@@ -1,6 +1,6 @@
 """Measures the peak memory of `kshot pack images` on generated data of tieredImageNet's size, in three forms.
 
-It needs 35 GB in the temporary folder.
+It needs up to 35 GB in the temporary folder.
 """
 
 import argparse
@@ -71,13 +71,13 @@ FORMS: dict[str, Callable[[Path, str, int], None]] = {
 }
 
 
-def measure(program: Path, form: str, per_class: int, folder: Path) -> str:
+def measure(program: Path, form: str, per_class: int, size: int, folder: Path) -> str:
     (folder / "source").mkdir()
     # A child's peak starts from its parent's, so this process must stay small.
     with ProcessPoolExecutor(1) as writer:
         for split in CLASSES:
             writer.submit(FORMS[form], folder / "source", split, per_class).result()
-    finished = execute(program, "pack", "images", folder / "source", "--out", folder / "pack")
+    finished = execute(program, "pack", "images", folder / "source", "--out", folder / "pack", "--size", size)
     return (
         f"| {form} | {finished.output.split()[0]} | {finished.peak_mib:.0f} MiB | {finished.seconds:.0f} s |"
     )
@@ -87,6 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=list(FORMS))
     parser.add_argument("--per-class", type=int, default=1283)
+    parser.add_argument("--size", type=int, default=84, help="of the packed images; the sources have 84")
     parser.add_argument(
         "--program", type=Path, default=os.environ.get("KSHOT_PROGRAM", ROOT / "launch/kshot")
     )
@@ -94,7 +95,7 @@ def main() -> None:
     print("| Source | Images | Peak memory | Time |\n| --- | --- | --- | --- |")
     for form in options.forms:
         with tempfile.TemporaryDirectory() as folder:
-            print(measure(options.program, form, options.per_class, Path(folder)), flush=True)
+            print(measure(options.program, form, options.per_class, options.size, Path(folder)), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Times `kshot pack words` on a generated GloVe file beside a Python loop that parses only the wanted lines.
 
-kshot's time is the whole command's; the loop's leaves out starting Python. The last line is wanted, so neither
-can stop early.
+kshot's time is the whole command's; the loop's leaves out starting Python. The last line is wanted, so
+neither can stop early.
 """
 
 import argparse

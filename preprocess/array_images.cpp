@@ -1,10 +1,29 @@
 #include "array_images.hpp"
 
+#include <fstream>
+
 #include <fmt/ranges.h>
 
 #include "kshot/core/error.hpp"
 
 namespace kshot {
+
+std::unique_ptr<Pickle> ArrayFile::unpickle() const {
+  ByteReader input(bytes_);
+  return std::make_unique<Pickle>(input);
+}
+
+std::string ArrayFile::copy_of(std::string_view part) const {
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(bytes_.view().data());
+  if (offset >= bytes_.size()) return std::string(part);
+  std::string copy(part.size(), '\0');
+  if (!std::ifstream(*path_, std::ios::binary)
+           .seekg(static_cast<std::streamoff>(offset))
+           .read(copy.data(), std::ssize(copy)))
+    throw Failure("{} changed while it was read", path_->string());
+  return copy;
+}
 
 PixelRows PixelRows::of(const NdArray& array) {
   const ArrayShape& shape = array.shape;
@@ -17,10 +36,11 @@ PixelRows PixelRows::of(const NdArray& array) {
   throw InputError("its images have the shape {}, not N×H×W×3", shape);
 }
 
-RgbImage PixelRows::image(int64_t row) const {
+RgbImage PixelRows::image(const ArrayFile& file, int64_t row) const {
   RgbImage image(height, width);
   const int64_t area = height * width;
-  const char* values = bytes.view().data() + row * (prefix_bytes + 3 * area) + prefix_bytes;
+  const std::string values =
+      file.copy_of(bytes.view().substr(row * (prefix_bytes + 3 * area) + prefix_bytes, 3 * area));
   const int64_t step = order == PixelOrder::planes ? 1 : 3;
   for (int64_t channel = 0; channel < 3; ++channel) {
     const int64_t first = order == PixelOrder::planes ? channel * area
@@ -36,18 +56,12 @@ std::string row_id(const fs::path& file, int64_t row) {
   return fmt::format("{}/{:07}", file.stem().string(), row);
 }
 
-std::vector<SourceImage> row_images(const fs::path& file, PixelRows rows, Dataset& dataset) {
-  dataset.mappings.push_back(rows.bytes);
-  const auto shared = std::make_shared<const PixelRows>(std::move(rows));
+std::vector<SourceImage> row_images(const fs::path& name, const ArrayFile& file, PixelRows rows) {
+  const auto shared = std::make_shared<const std::pair<PixelRows, ArrayFile>>(std::move(rows), file);
   std::vector<SourceImage> images;
-  for (int64_t row = 0; row < shared->count; ++row)
-    images.push_back({row_id(file, row), [shared, row] { return shared->image(row); }});
+  for (int64_t row = 0; row < shared->first.count; ++row)
+    images.push_back({row_id(name, row), [shared, row] { return shared->first.image(shared->second, row); }});
   return images;
-}
-
-std::unique_ptr<Pickle> load_pickle(const fs::path& path) {
-  ByteReader input(SharedBytes::mapped(path));
-  return std::make_unique<Pickle>(input);
 }
 
 void add_labelled_images(std::vector<SourceImage> images, const std::vector<int64_t>& labels,

@@ -45,26 +45,32 @@ const nlohmann::json& caption_field(const nlohmann::json& object, const ColumnNa
   throw InputError("it is not a JSON object with \"{}\"", names[0]);
 }
 
-void add_json_captions(const TextLine& line, Captions& found) {
-  const auto object = nlohmann::json::parse(line.text, nullptr, false);
+void add_json_captions(const nlohmann::json& object, const std::string& place, Captions& found) {
   const nlohmann::json& image = caption_field(object, caption_images);
   // Going through a single value gives that value.
   for (const auto& text : caption_field(object, caption_texts)) {
     if (!text.is_string()) throw InputError("its text is not a string or a list of strings");
-    found.captions.push_back({image.is_string() ? image.get<std::string>() : image.dump(),
-                              text.get<std::string>(), fmt::format("line {}", line.number)});
+    found.captions.push_back(
+        {image.is_string() ? image.get<std::string>() : image.dump(), text.get<std::string>(), place});
   }
 }
 
-Captions captions_in_json_lines(const fs::path& path) {
+/// An object on each line, or one array of them.
+Captions captions_in_json(const fs::path& path) {
   Captions found;
   std::vector<std::string> problems;
-  for (const auto& line : read_lines(path)) {
+  const auto add = [&](const nlohmann::json& object, const std::string& place) {
     try {
-      add_json_captions(line, found);
+      add_json_captions(object, place, found);
     } catch (const InputError& error) {
-      problems.push_back(fmt::format("line {}: {}", line.number, error.what()));
+      problems.push_back(fmt::format("{}: {}", place, error.what()));
     }
+  };
+  if (const auto whole = nlohmann::json::parse(read_text(path), nullptr, false); whole.is_array()) {
+    for (size_t i = 0; i < whole.size(); ++i) add(whole[i], fmt::format("item {}", i + 1));
+  } else {
+    for (const auto& line : read_lines(path))
+      add(nlohmann::json::parse(line.text, nullptr, false), fmt::format("line {}", line.number));
   }
   refuse_problems("cannot read " + path.string(), problems,
                   R"(each line should be like {"image": "cat/1.jpg", "text": "a grey cat"})");
@@ -76,7 +82,7 @@ Captions captions_in_json_lines(const fs::path& path) {
 Captions read_captions(const fs::path& path) {
   const bool is_json = lower_case(path.extension().string()).find("json") != std::string::npos;
   const auto read = fs::is_directory(path) ? captions_in_tree
-                    : is_json              ? captions_in_json_lines
+                    : is_json              ? captions_in_json
                                            : captions_in_table;
   Captions found = read(path);
   if (found.captions.empty()) throw InputError("{} has no captions", path.string());

@@ -9,7 +9,8 @@ namespace {
 /// A record is the coarse label, the fine label, and the red, green and blue planes.
 void add_cifar_records(const fs::path& path, const std::vector<std::string>& names, Dataset& dataset) {
   constexpr int64_t record_bytes = 2 + 3 * 32 * 32;
-  const SharedBytes bytes = SharedBytes::mapped(path);
+  const ArrayFile file(path);
+  const SharedBytes& bytes = file.bytes();
   reading(path, [&] {
     refuse_web_page(bytes.view());
     if (bytes.size() % record_bytes != 0)
@@ -18,14 +19,15 @@ void add_cifar_records(const fs::path& path, const std::vector<std::string>& nam
     std::vector<int64_t> labels;
     for (int64_t row = 0; row < rows.count; ++row)
       labels.push_back(static_cast<uint8_t>(bytes.view()[row * record_bytes + 1]));
-    add_labelled_images(row_images(path, rows, dataset), labels, by_position(names), "", dataset);
+    add_labelled_images(row_images(path, file, rows), labels, by_position(names), "", dataset);
   });
 }
 
 void add_cifar_pickle(const fs::path& path, const std::vector<std::string>& names, Dataset& dataset) {
+  const ArrayFile file(path);
   reading(path, [&] {
-    const auto pickle = load_pickle(path);
-    add_labelled_images(row_images(path, PixelRows::of(pickle->root().at("data").array()), dataset),
+    const auto pickle = file.unpickle();
+    add_labelled_images(row_images(path, file, PixelRows::of(pickle->root().at("data").array())),
                         pickle->root().at("fine_labels").integers(), by_position(names), "", dataset);
   });
 }
@@ -59,7 +61,8 @@ bool read_cifar_pickles(const Source& source, Dataset& dataset) {
   const std::vector<fs::path> files = cifar_files(source, "");
   const fs::path meta = source.folder / "meta";
   if (files.empty() || !fs::is_regular_file(meta)) return false;
-  const auto names = reading(meta, [&] { return load_pickle(meta)->root().at("fine_label_names").texts(); });
+  const auto names =
+      reading(meta, [&] { return ArrayFile(meta).unpickle()->root().at("fine_label_names").texts(); });
   for (const auto& path : files) add_cifar_pickle(path, names, dataset);
   return true;
 }

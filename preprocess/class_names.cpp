@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -20,8 +22,14 @@ std::string joined_synonyms(std::string_view text) {
   return fmt::format("{}", fmt::join(synonyms, ", "));
 }
 
-/// Ids may have spaces in them, so the longest one that starts the line counts.
+/// Ids may have spaces in them, so the longest one that starts the line counts, unless a tab or a quote ends
+/// it.
 std::optional<std::string> id_starting(std::string_view line, const std::map<std::string, TextLine>& by_id) {
+  if (const size_t end = line.find_first_of("\t\""); end < line.size()) {
+    const std::string_view cell = line.substr(0, end);
+    std::string id = lower_case(cell.substr(0, cell.find_last_not_of(name_gaps) + 1));
+    return by_id.contains(id) ? std::optional(std::move(id)) : std::nullopt;
+  }
   for (size_t end = line.find_last_of(name_gaps); end > 0 && end < line.size();
        end = line.find_last_of(name_gaps, end - 1)) {
     if (std::string id = lower_case(line.substr(0, end)); by_id.contains(id)) return id;
@@ -71,7 +79,8 @@ std::vector<std::vector<std::string>> synonyms_of(std::string_view name) {
   if (digits > 0 && digits < name.size() - 1 && (name[digits] == '.' || name[digits] == '_'))
     name.remove_prefix(digits + 1);
   std::vector<std::vector<std::string>> synonyms;
-  for (const auto synonym : pieces_of(name, ",")) {
+  const std::string spaced = boost::replace_all_copy(std::string(name), "\u00a0", " ");
+  for (const auto synonym : pieces_of(spaced, ",")) {
     const auto words = pieces_of(synonym, " _");
     if (!words.empty()) synonyms.emplace_back(words.begin(), words.end());
   }

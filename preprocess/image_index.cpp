@@ -49,6 +49,7 @@ ImageIndex::ImageIndex(std::vector<std::string> ids) : ids_(std::move(ids)) {
 }
 
 std::vector<int64_t> ImageIndex::find(std::string_view name) const {
+  name = trimmed(name);
   const std::vector<std::string> endings = endings_of(name);
   for (const auto& ending : endings) {
     const auto found = by_ending_.find(ending);

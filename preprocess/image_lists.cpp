@@ -81,6 +81,14 @@ class ListedImageFinder {
   std::set<std::string> classes_;
 };
 
+/// "Cat" beside "cat" is a slip, unless the image lies in a folder of just that name.
+void require_one_spelling(const ListedImage& image, const std::string& id,
+                          std::map<std::string, std::string>& spellings) {
+  const std::string& first = spellings.emplace(lower_case(image.class_id), image.class_id).first->second;
+  if (first != image.class_id && fs::path(id).parent_path().filename() != image.class_id)
+    throw InputError("the classes '{}' and '{}' differ only in letter case", first, image.class_id);
+}
+
 SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
   if (!box) return image;
   return {image.id, [image, box] {
@@ -122,14 +130,16 @@ void add_listed_images(const std::vector<ListedImage>& listed, std::vector<Sourc
                        Dataset& dataset) {
   const ListedImageFinder finder(listed, available);
   std::vector<const ListedImage*> taken_by(available.size());
+  std::map<std::string, std::string> spellings;
   std::vector<std::string> problems;
   for (const auto& image : listed) {
     try {
       const int64_t position = finder.find(image);
       if (const ListedImage* earlier = std::exchange(taken_by[position], &image))
         throw InputError("'{}' is also in {}", image.name, earlier->place);
-      dataset.add(image.class_id, image.split, cropped_to(std::move(available[position]), image.box));
-      dataset.classes[image.class_id].name = image.class_name;
+      require_one_spelling(image, available[position].id, spellings);
+      dataset.add(image.class_id, image.split, cropped_to(std::move(available[position]), image.box)).name =
+          image.class_name;
     } catch (const InputError& error) {
       problems.push_back(fmt::format("{}: {}", image.place, error.what()));
     }

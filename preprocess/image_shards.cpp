@@ -60,7 +60,6 @@ class ShardWriter {
         written_.failures[i] = error.what();
       }
     }
-    for (const auto& mapping : plan_.mappings) mapping.release_pages();
     progress_.advance(count);
     return pixels;
   }

@@ -19,8 +19,6 @@ struct ShardPlan {
   fs::path folder;
   int64_t size = 0;
   int64_t shard_bytes = 0;
-  /// Their pages are given back as the images are written.
-  std::vector<SharedBytes> mappings;
 };
 
 struct WrittenShards {

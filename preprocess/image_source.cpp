@@ -77,11 +77,12 @@ void sort_and_distinguish(std::vector<SourceImage>& images) {
 
 }  // namespace
 
-void Dataset::add(const std::string& class_id, const std::string& split, SourceImage image) {
+SourceClass& Dataset::add(const std::string& class_id, const std::string& split, SourceImage image) {
   SourceClass& entry = classes[escaped_to_utf8(class_id)];
   image.id = escaped_to_utf8(image.id);
   entry.images.push_back(std::move(image));
   if (!split.empty()) entry.splits.insert(split);
+  return entry;
 }
 
 std::optional<fs::path> Source::entry(std::string_view name) const {

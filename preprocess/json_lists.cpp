@@ -19,16 +19,18 @@ std::vector<ListedImage> images_with_labels(const nlohmann::json& list, const st
   std::vector<ListedImage> listed;
   for (size_t i = 0; i < images.size(); ++i) {
     if (labels[i] >= names.size()) throw InputError("no class name goes with the label {}", labels[i]);
-    const std::string& name = names[labels[i]];
+    const std::string name(trimmed(names[labels[i]]));
     const std::string id =
-        std::ranges::count(names, name) > 1 ? fmt::format("{} ({})", name, labels[i]) : name;
-    listed.push_back({images[i], id, split, fmt::format("{} image {}", file, i + 1), name});
+        std::ranges::count(names, name, trimmed) > 1 ? fmt::format("{} ({})", name, labels[i]) : name;
+    listed.push_back(
+        {std::string(trimmed(images[i])), id, split, fmt::format("{} image {}", file, i + 1), name});
   }
   return listed;
 }
 
 /// The lists are written on another machine, or from another folder, so leading folders may have to go.
 fs::path class_root(std::string root, const fs::path& folder) {
+  root = std::string(trimmed(root));
   std::ranges::replace(root, '\\', '/');
   while (root.ends_with('/')) root.pop_back();
   for (std::string rest = root; !rest.empty(); rest.erase(0, std::min(rest.find('/'), rest.size()) + 1)) {

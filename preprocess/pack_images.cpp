@@ -4,6 +4,7 @@
 
 #include "class_names.hpp"
 #include "image_shards.hpp"
+#include "kshot/core/hash.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/store/pack_manifest.hpp"
@@ -121,7 +122,7 @@ void pack_images(const PackImagesOptions& options) {
   Layout layout(dataset);
   if (!options.names.empty()) rename_classes(layout.classes, here_or_in_source(options.names, dataset));
   const int64_t size = options.size ? *options.size : default_size(layout);
-  const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20), dataset.mappings};
+  const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20)};
   NewPart part = write_images_part(layout, plan, options.skip_bad);
   part.preparation = {
       {"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}};

@@ -8,21 +8,32 @@
 namespace kshot {
 namespace {
 
-/// A column under one of the usual headings, or else the first.
+/// Of a table without headings: the first of the columns in which the most classes stand.
+size_t likeliest_column(const std::vector<TextLine>& lines, const Dataset& dataset) {
+  std::vector<int64_t> known(1);
+  for (const auto& line : lines) {
+    const std::vector<std::string> cells = cells_of(line.text);
+    known.resize(std::max(known.size(), cells.size()));
+    for (size_t i = 0; i < cells.size(); ++i) known[i] += dataset.classes.contains(cells[i]) ? 1 : 0;
+  }
+  return std::ranges::max_element(known) - known.begin();
+}
+
 std::vector<TextLine> listed_classes(const fs::path& path, const Dataset& dataset) {
-  std::vector<TextLine> lines = read_lines(path);
-  const ColumnNames headings{"wnid", "class_id", "class", "class_name", "classes", "label", "id", "name"};
-  if (const auto rows = read_columns(path, {headings});
-      rows && std::ranges::none_of(headings,
-                                   [&](auto word) { return dataset.classes.contains(std::string(word)); })) {
-    lines.clear();
+  ColumnNames headings{"wnid", "class_id", "class", "class_name", "classes", "label", "id", "name"};
+  std::erase_if(headings, [&](auto word) { return dataset.classes.contains(std::string(word)); });
+  std::vector<TextLine> lines;
+  if (const auto rows = read_columns(path, {headings})) {
     for (const auto& row : *rows) lines.push_back({row.line, row.cells[0]});
     return lines;
   }
+  lines = read_lines(path);
+  const size_t column = likeliest_column(lines, dataset);
   for (auto& line : lines) {
     if (dataset.classes.contains(line.text)) continue;
     const std::vector<std::string> cells = cells_of(line.text);
-    line.text = cells.empty() || line.text.starts_with('#') ? "" : cells[0];
+    const bool is_remark = cells.empty() || line.text.starts_with('#') || line.text.starts_with("sep=");
+    line.text = is_remark ? "" : column < cells.size() && !cells[column].empty() ? cells[column] : line.text;
   }
   std::erase_if(lines, [](const TextLine& line) { return line.text.empty(); });
   return lines;

@@ -9,9 +9,9 @@ namespace kshot {
 namespace {
 
 /// Ren et al.'s mini-imagenet-cache-<split>.pkl, which lists each class's rows.
-void add_cache_pickle(const fs::path& path, const PickleValue& root, const std::string& split,
-                      Dataset& dataset) {
-  const auto images = row_images(path, PixelRows::of(root.at("image_data").array()), dataset);
+void add_cache_pickle(const fs::path& path, const ArrayFile& file, const PickleValue& root,
+                      const std::string& split, Dataset& dataset) {
+  const auto images = row_images(path, file, PixelRows::of(root.at("image_data").array()));
   size_t listed = 0;
   for (const auto& [name, rows] : root.at("class_dict").dict()) {
     for (const int64_t row : rows->integers()) {
@@ -26,14 +26,14 @@ void add_cache_pickle(const fs::path& path, const PickleValue& root, const std::
 }
 
 /// Gidaris and Komodakis's miniImageNet_category_split_*.pickle, and Lee et al.'s CIFAR_FS_*.pickle.
-void add_category_pickle(const fs::path& path, const PickleValue& root, const std::string& split,
-                         Dataset& dataset) {
+void add_category_pickle(const fs::path& path, const ArrayFile& file, const PickleValue& root,
+                         const std::string& split, Dataset& dataset) {
   const std::vector<int64_t> labels = root.at("labels").integers();
   std::map<int64_t, std::string> ids = numbered_classes(labels, split);
   if (const PickleValue* names = root.find("catname2label")) {
     for (const auto& [name, label] : names->dict()) ids[label->integer()] = name->text();
   }
-  add_labelled_images(row_images(path, PixelRows::of(root.at("data").array()), dataset), labels, ids, split,
+  add_labelled_images(row_images(path, file, PixelRows::of(root.at("data").array())), labels, ids, split,
                       dataset);
 }
 
@@ -70,10 +70,11 @@ bool read_split_pickles(const Source& source, Dataset& dataset) {
                       path.filename().string()));
       continue;
     }
+    const ArrayFile file(path);
     reading(path, [&] {
-      const auto pickle = load_pickle(path);
+      const auto pickle = file.unpickle();
       const auto add = pickle->root().find("class_dict") != nullptr ? add_cache_pickle : add_category_pickle;
-      add(path, pickle->root(), split_in_file_name(path), dataset);
+      add(path, file, pickle->root(), split_in_file_name(path), dataset);
     });
     found = true;
   }

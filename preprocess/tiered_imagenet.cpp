@@ -10,27 +10,29 @@ namespace kshot {
 namespace {
 
 /// A list of PNG files, each an array of bytes.
-std::vector<SourceImage> png_pickle_images(const fs::path& path, Dataset& dataset) {
-  const auto pickle = load_pickle(path);
+std::vector<SourceImage> png_pickle_images(const fs::path& path) {
+  const auto file = std::make_shared<const ArrayFile>(path);
+  const auto pickle = file->unpickle();
   std::vector<SourceImage> images;
-  for (const auto* file : pickle->root().list()) {
-    const SharedBytes& bytes = file->array().data;
-    if (images.empty()) dataset.mappings.push_back(bytes);
+  for (const auto* png : pickle->root().list()) {
     const std::string id = row_id(path, std::ssize(images));
-    images.push_back({id, [id, bytes] { return reading(id, [&] { return decode_image(bytes.view()); }); }});
+    images.push_back({id, [id, file, bytes = png->array().data] {
+                        return reading(id, [&] { return decode_image(file->copy_of(bytes.view())); });
+                      }});
   }
   return images;
 }
 
-/// The array is too large for memory, so it is unpacked and mapped. OpenCV wrote it, blue first.
-std::vector<SourceImage> npz_images(const fs::path& path, const fs::path& scratch, Dataset& dataset) {
+/// The array is too large for memory, so it is unpacked to a file. OpenCV wrote it, blue first.
+std::vector<SourceImage> npz_images(const fs::path& path, const fs::path& scratch) {
   const fs::path folder = scratch / path.stem();
   extract_archive(path, folder);
   return reading(path, [&] {
     if (!fs::exists(folder / "images.npy")) throw InputError("it has no array named 'images'");
-    PixelRows rows = PixelRows::of(parse_npy(SharedBytes::mapped(folder / "images.npy")));
+    const ArrayFile file(folder / "images.npy");
+    PixelRows rows = PixelRows::of(parse_npy(file.bytes()));
     if (rows.order == PixelOrder::rgb) rows.order = PixelOrder::bgr;
-    return row_images(path, std::move(rows), dataset);
+    return row_images(path, file, std::move(rows));
   });
 }
 
@@ -66,10 +68,11 @@ bool read_tiered_imagenet(const Source& source, Dataset& dataset) {
     const fs::path labels = source.folder / (split + "_labels.pkl");
     if (!fs::exists(labels))
       throw InputError("{} needs {} beside it", (pngs ? *pngs : *npz).string(), labels.filename().string());
-    auto images = pngs ? reading(*pngs, [&] { return png_pickle_images(*pngs, dataset); })
-                       : npz_images(*npz, source.options.scratch, dataset);
-    reading(labels,
-            [&] { add_tiered_split(std::move(images), load_pickle(labels)->root(), split, dataset); });
+    auto images = pngs ? reading(*pngs, [&] { return png_pickle_images(*pngs); })
+                       : npz_images(*npz, source.options.scratch);
+    reading(labels, [&] {
+      add_tiered_split(std::move(images), ArrayFile(labels).unpickle()->root(), split, dataset);
+    });
     found = true;
   }
   return found;

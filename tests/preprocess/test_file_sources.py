@@ -126,6 +126,8 @@ def test_all_wrong_rows_are_listed_at_once(refused, flat):
     assert "val.csv line 2: there is no image 'nowhere.png'" in message
     assert "val.csv line 3: 'ant_0.png' is also in train.csv line 2" in message
     assert "val.csv line 4: the image or its class is missing" in message
+    write(flat / "val.csv", "filename,label\ndog_0.png,dog\ndog_1.png,Dog\n")
+    assert "line 3: the classes 'dog' and 'Dog' differ only in letter case" in refused(flat)
     write(flat / "val.csv", "dog_0.png,dog\n")
     assert "no headings" in refused(flat)
 

@@ -28,7 +28,7 @@ def test_counts_are_a_seeded_draw(pack, refused, source):
     [
         ("txt", "\ufeff", "{} \r\n\r\n"),
         ("txt", "# my classes\n", "{}\n"),
-        ("csv", "", "{},animal\n"),
+        ("csv", "sep=,\n", "{},animal\n"),
         ("CSV", "Classes of my split;\n;\nGroup;Class\n", 'animal;"{}"\n'),
     ],
 )
@@ -39,6 +39,11 @@ def test_class_lists_as_people_save_them(pack, source, images, tmp_path, extensi
             header + "".join(row.format(name.title()) for name in names),
         )
     pack(source, "--splits", tmp_path / "lists").assert_holds(images)
+
+
+def test_a_table_without_headings_may_have_its_classes_in_any_column(pack, source, tmp_path):
+    table = write(tmp_path / "lists/val.csv", "insect,ant\nmammal,cat\n")
+    assert pack(source, "--splits", table.parent).splits == {"val": ["ant", "cat"]}
 
 
 def test_lists_that_do_not_fit(pack, refused, source, tmp_path):

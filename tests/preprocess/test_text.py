@@ -78,7 +78,12 @@ def json_lines(folder):
     return write(folder / "captions.jsonl", "\n".join(lines))
 
 
-@pytest.mark.parametrize("form", [tree, table, spreadsheet, json_lines])
+def json_array(folder):
+    items = [{"file_name": image, "caption": line} for image, lines in CAPTIONS.items() for line in lines]
+    return write(folder / "captions.json", json.dumps(items, indent=2))
+
+
+@pytest.mark.parametrize("form", [tree, table, spreadsheet, json_lines, json_array])
 def test_each_form_of_captions(add_text, tmp_path, form):
     packed, said = add_text("--captions", form(tmp_path))
     assert words_of(packed) == EXPECTED

@@ -3,9 +3,10 @@ import zipfile
 
 import numpy as np
 import pytest
-from packs import Packed, random_images, write, write_folders
+from packs import SPLIT_OF, Packed, random_images, write, write_folders
 
-WORDS = "the ant bee cat dog eel fox gnu house finch linnet black footed three toed t-shirt t shirt Paris paris".split()  # noqa: SIM905
+NAME_WORDS = "house finch linnet black footed three toed t-shirt t shirt Paris paris"
+WORDS = ["the", *SPLIT_OF, *NAME_WORDS.split()]
 VECTORS = dict(zip(WORDS, np.random.default_rng(0).normal(size=(len(WORDS), 4)).round(4), strict=True))
 GLOVE = "".join(f"{word} {' '.join(map(str, vector))}\n" for word, vector in VECTORS.items()).encode()
 
@@ -123,7 +124,7 @@ def test_a_zip_of_several_files_needs_a_choice(pack, source, add_words, tmp_path
     ids=["tab", "space", "comma", "semicolon"],
 )
 def test_wordnet_ids_need_names(pack, add_words, tmp_path, line):
-    names = {"n01": "house finch, linnet", "n02": "cat", "n03": "cat", "n04": "another class"}
+    names = {"n01": "house\u00a0finch, linnet", "n02": "cat", "n03": "cat", "n04": "another class"}
     root = write_folders(tmp_path / "data/train", random_images(["n01", "n02", "n03"], 1, 4))
     file = write(
         tmp_path / "names.txt", "\ufeffWordNet names\n" + "".join(line.format(*row) for row in names.items())
@@ -138,6 +139,7 @@ def test_wordnet_ids_need_names(pack, add_words, tmp_path, line):
 
 def test_names_that_do_not_fit(refused, source, tmp_path):
     assert "names none of the classes" in refused(source, "--names", write(tmp_path / "a.txt", "n01 finch\n"))
+    assert "names none" in refused(source, "--names", write(tmp_path / "a.txt", "cat, true cat\tcat\n"))
     assert "lines 1 and 2 both" in refused(
         source, "--names", write(tmp_path / "b.txt", "ant emmet\nant bug\n")
     )

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "kshot/formats/image.hpp"
-#include "kshot/formats/nd_array.hpp"
 
 namespace kshot {
 
@@ -30,15 +29,13 @@ struct SourceClass {
 
 /// What the sources hold. No image has been decoded yet.
 struct Dataset {
-  void add(const std::string& class_id, const std::string& split, SourceImage image);
+  SourceClass& add(const std::string& class_id, const std::string& split, SourceImage image);
 
   std::map<std::string, SourceClass> classes;
   /// The images of a source without class folders. Only a list can give them classes.
   std::vector<SourceImage> loose;
   /// Each source's folder, unpacked if it was an archive.
   std::vector<std::filesystem::path> folders;
-  /// Mapped files that images are read from.
-  std::vector<SharedBytes> mappings;
   bool has_boxes = false;
   /// What the user should be told: above all, what was left out.
   std::vector<std::string> notes;
