@@ -16,9 +16,12 @@ class OnEachDevice : public testing::TestWithParam<c10::DeviceType> {
   static c10::Device device() { return GetParam(); }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class name.
 #define KSHOT_ON_EACH_DEVICE(Suite)                                       \
   class Suite : public OnEachDevice {};                                   \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(at::kCPU, at::kCUDA), \
                            [](const auto& test) { return c10::DeviceTypeName(test.param, true); })
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace kshot
