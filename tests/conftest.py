@@ -1,12 +1,12 @@
 """Fixtures for the tests that drive the built program."""
 
 import os
+import re
 import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
-import torch
 from local_slurm import running_cluster
 from toy_data import make_pack
 
@@ -66,10 +66,17 @@ def toy_pack(kshot, tmp_path_factory):
     return make_pack(kshot, tmp_path_factory.mktemp("toy"))
 
 
+@pytest.fixture(scope="session")
+def has_gpu(kshot):
+    """Asks kshot, since the tests' own PyTorch may be built for the CPU alone."""
+    report = subprocess.run([kshot.path, "doctor", "--ranks", "1"], capture_output=True, text=True).stdout
+    return not re.search("^skipped +gpu", report, re.MULTILINE)
+
+
 @pytest.fixture(scope="session", params=["cpu", "cuda"])
-def device(request):
+def device(request, has_gpu):
     """Runs a test on each device."""
-    if request.param == "cuda" and not torch.cuda.is_available():
+    if request.param == "cuda" and not has_gpu:
         pytest.skip("no GPU")
     return request.param
 

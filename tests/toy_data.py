@@ -4,9 +4,10 @@ import base64
 import csv
 import json
 
-import h5py
 import numpy as np
+import torch
 from PIL import Image
+from region_packs import image_ids
 from safetensors import safe_open
 
 NAMES = """ant bee cat dog eel fox gnu hen ibis jay koi lynx mole newt owl pig quail ram seal toad""".split()  # noqa: SIM905
@@ -23,6 +24,7 @@ TINY = [
     "auxiliary.images=16",
     "auxiliary.group=4",
     "threads=1",
+    "device=cpu",
 ]
 
 
@@ -85,17 +87,11 @@ def assert_same_run(one, other):
         assert result_of(one)[field] == result_of(other)[field]
 
 
-def column(pack, name):
-    """A dataset of a pack with one shard of images."""
-    with h5py.File(pack / "images-00000.h5") as shard:
-        return [one.decode() for one in shard[name]] if name == "ids" else shard[name][:]
-
-
 def add_regions(kshot, pack, features):
     """features[i] is [boxes, D] for the pack's image i."""
     table = pack.parent / "regions.tsv"
     with table.open("w") as file:
-        for name, values in zip(column(pack, "ids"), features, strict=True):
+        for name, values in zip(image_ids(pack), features, strict=True):
             arrays = (np.tile([0, 0, 8, 8], (len(values), 1)), values)
             encoded = [base64.b64encode(np.asarray(array, np.float32).tobytes()).decode() for array in arrays]
             print(name, 16, 16, len(values), *encoded, sep="\t", file=file)
@@ -106,3 +102,9 @@ def write_texts(path, texts, subject="image"):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([(subject, "text"), *texts.items()])
     return path
+
+
+def normalised(pixels):
+    """A pack's images as torchvision's and timm's ImageNet models take them."""
+    mean, deviation = torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225])
+    return ((torch.from_numpy(pixels) / 255 - mean) / deviation).permute(0, 3, 1, 2)

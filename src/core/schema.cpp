@@ -85,12 +85,14 @@ std::string to_toml(const Value& value) {
 }
 
 std::string describe_schema() {
+  constexpr std::array stages{"pretrain", "train", "eval", "runtime"};
   std::string lines;
   for (const auto& [name, key] : Schema::all()) {
     const std::string initial = key.rules.follows.empty() ? to_toml(key.default_value) : key.rules.follows;
     const std::string range = describe_range(key.rules);
-    lines += fmt::format("  {} = {}\n      {}{}\n", name, initial, key.help,
-                         range.empty() ? "" : " (" + range + ")");
+    lines +=
+        fmt::format("  {} = {}  [{}]\n      {}{}\n", name, initial, stages.at(static_cast<size_t>(key.stage)),
+                    key.help, range.empty() ? "" : " (" + range + ")");
   }
   return lines;
 }

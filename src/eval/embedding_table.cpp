@@ -5,12 +5,6 @@
 #include <ATen/ATen.h>
 
 namespace kshot {
-namespace {
-
-/// Past this, the blocks ahead of the first conditioned one are run again for each episode.
-constexpr int64_t largest_trunk_table_floats = int64_t{1} << 29U;
-
-}  // namespace
 
 void for_each_batch(const World& world, int64_t total, int64_t batch_size,
                     const std::function<void(Share)>& work, const std::function<void()>& between_rounds) {
@@ -28,7 +22,7 @@ int64_t images_per_batch(const InputShape& inputs, at::Device device) {
 
 EmbeddingTable::EmbeddingTable(const Model& model, const Feed& feed, const std::vector<bool>& wanted,
                                const std::function<void()>& between_rounds)
-    : feed_(feed), positions_(wanted.size(), -1) {
+    : model_(model), feed_(feed), positions_(wanted.size(), -1) {
   const at::NoGradGuard no_grad;
   const Runtime& runtime = feed.runtime();
   std::vector<int64_t> rows;
@@ -44,9 +38,13 @@ EmbeddingTable::EmbeddingTable(const Model& model, const Feed& feed, const std::
 
   // One image shows what the model's embeddings hold.
   table_ = embed({0, 1});
+  const auto fits = [&](const at::Tensor& column) {
+    return column.numel() * std::ssize(rows) <= runtime.cache_floats();
+  };
+  embeds_anew_ = table_.features.defined() && !fits(table_.features);
   needs_images_ =
-      table_.trunk.defined() &&
-      (table_.trunk_block == 0 || table_.trunk.numel() * std::ssize(rows) > largest_trunk_table_floats);
+      embeds_anew_ || (table_.trunk.defined() && (table_.trunk_block == 0 || !fits(table_.trunk)));
+  if (embeds_anew_) return;
   if (needs_images_) {
     table_.trunk.reset();
     table_.trunk_block = 0;
@@ -74,6 +72,7 @@ EmbeddingTable::EmbeddingTable(const Model& model, const Feed& feed, const std::
 }
 
 Embeddings EmbeddingTable::select(std::span<const int64_t> rows) const {
+  if (embeds_anew_) return model_.embed(feed_.examples(rows), {.kernels = feed_.runtime().kernels()});
   std::vector<int64_t> positions(rows.size());
   std::ranges::transform(rows, positions.begin(), [&](int64_t row) { return positions_[row]; });
   const at::Tensor index = upload(positions, feed_.runtime().device());

@@ -12,30 +12,43 @@ namespace {
 
 const Key<bool> seen_classes_key{
     "eval.allow_seen_classes", false, Stage::eval,
-    "score another pack's classes even if they have the ids of training classes"};
+    "score another pack's classes even if they have the ids of training or validation classes"};
 
 void check_classes_are_unseen(const TrainedRun& run, const Pack& pack, const std::string& split) {
   for (const int64_t label : pack.labels_in(split)) {
     const std::string& id = pack.classes()[label].id;
-    if (std::ranges::count(run.record.training_classes, id) == 0) continue;
+    const auto seen = run.record.seen_classes.find(id);
+    if (seen == run.record.seen_classes.end() || seen->second == split) continue;
     throw InputError(
-        "'{}' is a {} class of {}, but the run trained on a class of that name; if they are different "
+        "'{}' is a {} class of {}, but the run {} on a class of that name; if they are different "
         "classes, set eval.allow_seen_classes=true",
-        id, split, pack.folder().string());
+        id, split, pack.folder().string(), seen->second == "train" ? "trained" : "was validated");
   }
 }
 
-/// Two files of one size may hold unrelated vectors, and nothing in a pack can prove that they don't.
-void note_other_sources(const RunRecord& record, const Pack& pack) {
-  const auto source = [](const nlohmann::json& details) {
-    return details.value("source", details.value("from", nlohmann::json()));
-  };
+/// Checksums of what a part was made from: of a few words' vectors, or of the detector's weights.
+nlohmann::json fingerprints_of(const nlohmann::json& details) {
+  if (details.contains("detector")) return {{"weights", details["detector"]["weights_checksum"]}};
+  return details.value("probes", nlohmann::json::object());
+}
+
+void check_same_vectors(const RunRecord& record, const Pack& pack) {
   for (const auto& [part, details] : record.part_details) {
-    if (source(details) == source(pack.part_details(part))) continue;
-    notify(
-        fmt::format("the run's {} came from {} and this pack's from {}; the scores mean nothing unless those "
-                    "have the same vectors",
-                    part, source(details).dump(), source(pack.part_details(part)).dump()));
+    if (pack.part_hash(part) == record.origin.pack_parts.at(part)) continue;
+    const nlohmann::json before = fingerprints_of(details);
+    const nlohmann::json now = fingerprints_of(pack.part_details(part));
+    bool compared = false;
+    for (const auto& [name, checksum] : before.items()) {
+      compared = compared || now.contains(name);
+      if (now.value(name, checksum) == checksum) continue;
+      throw InputError(
+          "the {} of {} come from other vectors or weights than the run's did; pack them again from the same "
+          "file",
+          part, pack.folder().string());
+    }
+    if (!compared)
+      notify(fmt::format(
+          "nothing shows whether this pack's {} come from the same source as the run's, as they must", part));
   }
 }
 
@@ -53,7 +66,7 @@ void check_input_sizes(const InputShape& trained, const InputShape& given) {
 
 void check_pack_fits(const TrainedRun& run, const Pack& pack) {
   check_parts(run.settings, pack);
-  note_other_sources(run.record, pack);
+  check_same_vectors(run.record, pack);
   const InputShape& inputs = run.record.inputs;
   if (feature_shape(run.settings, pack.height(), pack.width()).size() !=
       feature_shape(run.settings, inputs.height, inputs.width).size()) {

@@ -25,6 +25,12 @@ const Key<int64_t> threads_key{"threads",
                                Stage::runtime,
                                "of each rank; 0 divides the cores among the ranks",
                                {.min = 0, .max = 4096}};
+const Key<int64_t> cache_key{
+    "eval.cache_mb",
+    2048,
+    Stage::runtime,
+    "the largest table of features that a rank keeps; past it, each episode embeds its images",
+    {.min = 0, .max = 1e9}};
 const Key<double> stall_key{"stall_seconds",
                             1800,
                             Stage::runtime,
@@ -37,6 +43,7 @@ Runtime::Runtime(const World& world, const Settings& settings)
     : world_(world),
       device_(select_device(world, settings[device_key])),
       kernels_(settings[kernels_key] == "fused" ? Kernels::fused : Kernels::reference),
+      cache_floats_(settings[cache_key] * (1 << 20) / 4),
       precision_(settings[precision_key]) {
   if (world.size() > 1) {
     watchdog_.emplace(settings[stall_key], [rank = world.rank(), seconds = settings[stall_key]] {

@@ -52,6 +52,8 @@ TrainedRun TrainedRun::open(const fs::path& folder, const std::vector<std::strin
   Settings settings = load_recipe(run.settings().string());
   for (const auto& [name, key] : Schema::all()) {
     if (key.stage == Stage::runtime) settings.set(name, key.default_value);
+    // A resumed run may have found the same file under another name.
+    if (key.rules.names_file) settings.set(name, record->origin.settings.value(name, ""));
   }
   for (const auto& assignment : overrides) settings.set_from_text(assignment);
   if (const auto changes = changed_settings(*record, settings, Stage::train); !changes.empty()) {

@@ -1,5 +1,7 @@
 #include "kshot/model/device_setup.hpp"
 
+#include <cstdlib>
+
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <malloc.h>
@@ -9,6 +11,17 @@
 
 namespace kshot {
 
+namespace {
+
+/// cuDNN warns on every call of an LSTM whose weights it must first pack. Ours lie in the flat buffer.
+class WarningFilter : public c10::WarningHandler {
+  void process(const c10::Warning& warning) override {
+    if (!warning.msg().starts_with("RNN module weights")) c10::WarningHandler::process(warning);
+  }
+};
+
+}  // namespace
+
 void set_up_libraries(int threads) {
   // Freed memory stays with the process: faulting it in again can double a step's time.
   mallopt(M_MMAP_MAX, 0);
@@ -17,6 +30,9 @@ void set_up_libraries(int threads) {
   // Resuming must be exact, and fp32 must mean fp32.
   at::globalContext().setDeterministicCuDNN(true);
   at::globalContext().setAllowTF32CuDNN(false);
+  setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8", /*overwrite=*/0);
+  static WarningFilter filter;
+  c10::WarningUtils::set_warning_handler(&filter);
 }
 
 void check_fused_operators(c10::Device device) {

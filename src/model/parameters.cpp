@@ -75,10 +75,6 @@ at::Tensor Parameters::span_of(const at::Tensor& flat, Role first, Role last) co
 at::Tensor Parameters::values(Role first, Role last) const { return span_of(values_, first, last); }
 at::Tensor Parameters::changes(Role first, Role last) const { return span_of(changes_, first, last); }
 
-void Parameters::mark_changed() const {
-  for (const auto& [name, entry] : entries_) entry.parameter.value.unsafeGetTensorImpl()->bump_version();
-}
-
 NamedTensors Parameters::named() const {
   NamedTensors tensors;
   for (const auto& [name, entry] : entries_) tensors.emplace(name, entry.parameter.value);

@@ -101,7 +101,8 @@ class Episodic : public Objective {
     const at::Tensor labels = way_labels(shape.ways, shape.queries, runtime.device()).expand({own.count, -1});
     const Outcome outcome = model_.learn(feed_.examples(rows_of(episodes), transforms),
                                          feed_.episodes(episodes, shape), labels, pass);
-    (outcome.loss * share).backward();
+    // A wholly frozen backbone under a plain metric has nothing to learn.
+    if (outcome.loss.requires_grad()) (outcome.loss * share).backward();
     add_totals(model_, outcome, labels, share);
   }
 

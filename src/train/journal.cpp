@@ -48,17 +48,19 @@ void remove_temporaries(const fs::path& folder) {
 
 void check_same_run(const RunFolder& folder, const RunRecord& stored, const RunRecord& wanted,
                     const Settings& settings, Stage stage, bool reuse) {
+  const auto* remedy =
+      stage == Stage::pretrain ? "--rerun (and --only-pretrain, if it is shared)" : "--rerun";
   if (stored.origin.run_identity != wanted.origin.run_identity) {
     auto changes = changed_settings(stored, settings, stage);
     if (changes.empty()) changes.emplace_back("its data, its initial weights or its stage differs");
-    throw InputError("{} holds another run: {}. Choose another folder, or replace that run with --rerun",
-                     folder.path().string(), fmt::join(changes, "; "));
+    throw InputError("{} holds another run: {}. Choose another folder, or replace that run with {}",
+                     folder.path().string(), fmt::join(changes, "; "), remedy);
   }
   if (!reuse && !stored.origin.source_hash.ends_with(source_hash())) {
     throw InputError(
         "{} was made by another build of kshot ({}; this is {}). Keep it with --reuse, or start again "
-        "with --rerun",
-        folder.path().string(), stored.origin.source_hash, source_hash());
+        "with {}",
+        folder.path().string(), stored.origin.source_hash, source_hash(), remedy);
   }
 }
 

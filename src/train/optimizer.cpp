@@ -28,7 +28,9 @@ struct OptimizerKeys {
         cuts(names[3], {0.5, 0.5833, 0.6667}, stage,
              "fractions of the run at which 'steps' cuts the rate tenfold", {.min = 0, .max = 1}),
         momentum(names[4], 0.9, stage, "SGD's momentum, or AdamW's β₁", {.min = 0.01, .max = 0.999}),
-        weight_decay(names[5], 0.05, stage, "on weights, not on biases and batch norm", {.min = 0}),
+        weight_decay(names[5], -1, stage,
+                     "on weights, not on biases and batch norm; -1 is 0.05 for adamw and 5e-4 for sgd",
+                     {.min = -1}),
         clip(names[6], 1, stage, "the gradient's largest norm; 0 for no clipping", {.min = 0}) {}
 };
 
@@ -59,8 +61,11 @@ double OptimizerSettings::rate_at(double fraction) const {
 
 OptimizerSettings optimizer_settings(const Settings& settings, Stage stage) {
   const OptimizerKeys& keys = stage == Stage::pretrain ? pretraining_keys : training_keys;
-  return {settings[keys.name],     settings[keys.lr],           settings[keys.schedule], settings[keys.cuts],
-          settings[keys.momentum], settings[keys.weight_decay], settings[keys.clip]};
+  const double usual_decay = settings[keys.name] == "adamw" ? 0.05 : 5e-4;
+  const double decay = settings[keys.weight_decay] < 0 ? usual_decay : settings[keys.weight_decay];
+  return {settings[keys.name], settings[keys.lr],       settings[keys.schedule],
+          settings[keys.cuts], settings[keys.momentum], decay,
+          settings[keys.clip]};
 }
 
 Optimizer::Optimizer(const Parameters& parameters, OptimizerSettings settings)
@@ -80,7 +85,6 @@ void Optimizer::update(double fraction_done) {
   updates_.add_(1);
   for (const Role role : {Role::decayed, Role::undecayed})
     update_role(role, divisor, settings_.rate_at(fraction_done));
-  parameters_.mark_changed();
 }
 
 void Optimizer::update_role(Role role, const at::Tensor& divisor, double rate) {

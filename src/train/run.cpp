@@ -48,8 +48,9 @@ RunRecord start_stage(const Network& network, const Objective& objective, const 
     record.origin.pack_parts[part] = pack.part_hash(part);
     if (part != "images") record.part_details[part] = pack.part_details(part);
   }
-  for (const int64_t label : pack.labels_in("train"))
-    record.training_classes.push_back(pack.classes()[label].id);
+  for (const PackClass& one : pack.classes()) {
+    if (one.split != "test") record.seen_classes[one.id] = one.split;
+  }
   runtime.world().together([&] {
     record.origin.outside_weights =
         load_initial_weights(network, settings, pack) || record.part_details.contains("regions");
@@ -128,6 +129,10 @@ void train_run(const TrainRequest& request, const World& world) {
     return;
   }
 
+  // A shared pre-training that doesn't fit must be refused before the old run is discarded.
+  if (request.reruns.rerun && !request.pretrained.empty()) {
+    pretrain(RunFolder(request.pretrained), feed, runtime, settings, {.reuse = request.reruns.reuse});
+  }
   const auto model = make_model(settings, feed.shape(), runtime.device());
   const auto objective = episodic_objective(*model, feed, settings);
   Journal journal(world, RunFolder(request.out),

@@ -6,11 +6,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from region_packs import image_ids
 from toy_data import (
     NAMES,
     TINY,
     add_regions,
-    column,
     make_pack,
     result_of,
     write_glove,
@@ -31,7 +31,7 @@ def planted(kshot, tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
     pack = make_pack(kshot, folder, words=False, noise=5000)
     random = np.random.default_rng(0)
-    ids = column(pack, "ids")
+    ids = image_ids(pack)
     centres = {name: random.normal(size=24) for name in NAMES}
     add_regions(
         kshot,

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from scipy import stats
-from toy_data import NAMES, TINY, make_pack, result_of
+from toy_data import NAMES, TINY, make_pack, result_of, write_glove
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +91,37 @@ def test_training_classes_are_not_scored_through_another_pack(kshot, run, tmp_pa
     ]
 
 
+def test_validation_classes_are_not_scored_as_test_classes(kshot, toy_pack, run, tmp_path):
+    file = exported(kshot, run, tmp_path / "out.h5")
+    classes, splits = file["classes"].asstr()[:], file["splits"].asstr()[:]
+    (tmp_path / "lists").mkdir()
+    for split, old in (("train", "train"), ("val", "test"), ("test", "val")):
+        (tmp_path / f"lists/{split}.txt").write_text("\n".join(classes[splits == old]))
+    kshot(
+        "pack",
+        "images",
+        toy_pack.parent / "images",
+        "--out",
+        tmp_path / "pack",
+        "--splits",
+        tmp_path / "lists",
+    )
+    assert "was validated on" in kshot("eval", run, "--data", tmp_path / "pack", code=2).stderr
+
+
+def test_a_pack_with_other_word_vectors_is_refused(kshot, toy_pack, tmp_path):
+    kshot("train", "am3", "--data", toy_pack, "--out", tmp_path / "run", *TINY)
+    pack = shutil.copytree(toy_pack, tmp_path / "pack")
+    kshot("pack", "words", pack, "--glove", write_glove(tmp_path / "glove.txt", NAMES[::-1]), "--replace")
+    assert "other vectors" in kshot("eval", tmp_path / "run", "--data", pack, code=2).stderr
+
+
 def test_a_run_outlives_the_weights_that_it_started_from(kshot, toy_pack, run, tmp_path):
     shutil.copy(run / "best.safetensors", tmp_path / "start")
     kshot("train", "protonet", "--data", toy_pack, "--out", "run", *TINY, "backbone.init=start", cwd=tmp_path)
-    (tmp_path / "start").unlink()
+    (tmp_path / "start").rename(tmp_path / "moved")
+    kshot("train", "protonet", "--data", toy_pack, "--out", "run", *TINY, "backbone.init=moved", cwd=tmp_path)
+    (tmp_path / "moved").unlink()
     result = evaluate(kshot, tmp_path / "run")
     assert result["evaluation_identity"] == result_of(tmp_path / "run")["evaluation_identity"]
     assert result["outside_weights"]

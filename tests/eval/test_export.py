@@ -10,23 +10,17 @@ import torch
 import torchvision
 from easyfsl.methods import PrototypicalNetworks, RelationNetworks
 from huggingface_hub import hf_hub_download
+from region_packs import column
 from safetensors.torch import load_file
 from torch import nn
-from toy_data import TINY, column, make_pack, result_of
+from toy_data import TINY, make_pack, normalised, result_of
 from twin.model import Episode, Sizes, make_twin
 
 
 def train_and_export(kshot, recipe, pack, folder, *overrides):
     kshot("train", recipe, "--data", pack, "--out", folder / "run", *TINY, *overrides)
-    kshot("export", folder / "run", "--features", "--scores", "--out", folder / "out.h5", "threads=1")
+    kshot("export", folder / "run", "--features", "--scores", "--out", folder / "out.h5", *TINY, *overrides)
     return h5py.File(folder / "out.h5")
-
-
-def normalised(pixels):
-    transform = torchvision.transforms.Normalize(
-        timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
-    )
-    return transform(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255)
 
 
 @torch.no_grad()
@@ -104,15 +98,21 @@ def test_easyfsls_relationnet_gives_the_same_scores(kshot, toy_pack, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "overrides", ["conditioning.sites=block", "conditioning.sites=last", "conditioning.enabled=false"]
+    "overrides",
+    [
+        "conditioning.sites=block",
+        "conditioning.sites=last",
+        "conditioning.enabled=false",
+        "conditioning.sites=last eval.cache_mb=0",
+    ],
 )
 def test_cached_evaluation_equals_the_twin_on_the_pixels(kshot, toy_pack, tmp_path, overrides):
     file = train_and_export(
-        kshot, "cooperate", toy_pack, tmp_path, overrides, "episode.shots=2", "optimizer.lr=0.02"
+        kshot, "cooperate", toy_pack, tmp_path, *overrides.split(), "episode.shots=2", "optimizer.lr=0.02"
     )
     twin = make_twin(result_of(tmp_path / "run")["settings"], Sizes(16, 8, word=8)).eval()
     twin.load_state_dict(load_file(tmp_path / "run/best.safetensors"))
-    images = normalised(column(toy_pack, "images"))
+    images = normalised(column(toy_pack, "images", "images"))
     words = torch.from_numpy(h5py.File(toy_pack / "words.h5")["vectors"][:])
     for classes, support, queries, logits in zip(
         *(file["2-shot"][name] for name in ("classes", "support", "queries", "logits")), strict=True
@@ -130,11 +130,10 @@ def assert_frozen_features(kshot, pack, folder, backbone, weights, reference):
         f"backbone.name={backbone}",
         f"backbone.init={weights}",
         "backbone.frozen_stages=4",
-        "head.learn_alpha=true",
         "train.steps=1",
     )
     with torch.no_grad():
-        expected = reference.eval()(normalised(column(pack, "images")[:12])).numpy()
+        expected = reference.eval()(normalised(column(pack, "images", "images")[:12])).numpy()
     assert np.abs(file["features"][:12] - expected).max() < 1e-4 * np.abs(expected).max()
     assert result_of(folder / "run")["outside_weights"]
 

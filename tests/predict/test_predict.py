@@ -10,8 +10,9 @@ import pytest
 import seeded_detector
 import torch
 from easyfsl.methods import PrototypicalNetworks
+from region_packs import image_ids
 from scipy.special import softmax
-from toy_data import NAMES, TINY, column, make_pack, write_glove, write_texts
+from toy_data import NAMES, TINY, make_pack, write_glove, write_texts
 
 EVERY_PART = ["context.objects=0.25", "context.semantics=0.5", "context.text=1", "context.hidden=16"]
 
@@ -22,7 +23,7 @@ def folder(kshot, tmp_path_factory):
     folder = tmp_path_factory.mktemp("predict")
     pack = make_pack(kshot, folder, "--size", 16, size=24, images=5)
     random = np.random.default_rng(0)
-    captions = {image: " ".join(random.choice(NAMES, random.integers(1, 6))) for image in column(pack, "ids")}
+    captions = {image: " ".join(random.choice(NAMES, random.integers(1, 6))) for image in image_ids(pack)}
     kshot(
         "pack",
         "text",

@@ -32,24 +32,75 @@ def test_one_step_agrees_on_1_2_and_3_ranks(kshot, toy_pack, tmp_path, device):
     """Neither the 5 episodes nor the 4 auxiliary groups divide evenly among 3 ranks."""
     runs = {ranks: tmp_path / str(ranks) for ranks in (1, 2, 3)}
     for ranks, run in runs.items():
-        kshot("train", "cooperate", "--data", toy_pack, "--out", run, "--ranks", ranks, *TINY, *ONE_STEP, f"device={device}")
-    assert np.abs(checkpoint(runs[1] / "last.safetensors")[0]["classifier.bias"]).sum() > 0
+        kshot(
+            "train",
+            "cooperate",
+            "--data",
+            toy_pack,
+            "--out",
+            run,
+            "--ranks",
+            ranks,
+            *TINY,
+            *ONE_STEP,
+            f"device={device}",
+        )
+    kshot(
+        "train",
+        "cooperate",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path / "idle",
+        *TINY,
+        *ONE_STEP,
+        "optimizer.lr=0",
+    )
+    before, after = (checkpoint(run / "last.safetensors")[0] for run in (tmp_path / "idle", runs[1]))
+    assert (before["classifier.bias"] != after["classifier.bias"]).any(), (
+        "the auxiliary task sat this step out"
+    )
     for ranks in (2, 3):
         assert_close_checkpoints(runs[ranks] / "last.safetensors", runs[1] / "last.safetensors")
         assert metrics_of(runs[ranks])[0] == pytest.approx(metrics_of(runs[1])[0], rel=1e-4)
         assert result_of(runs[ranks])["ranks"] == ranks
-        assert result_of(runs[ranks])["results"][0]["episodes_hash"] == result_of(runs[1])["results"][0]["episodes_hash"]
+        assert (
+            result_of(runs[ranks])["results"][0]["episodes_hash"]
+            == result_of(runs[1])["results"][0]["episodes_hash"]
+        )
 
-    scores = [json.loads(kshot("eval", runs[1], "--json", "--ranks", ranks, "threads=1", "eval.episodes=300").stdout) for ranks in (1, 3)]
+    scores = [
+        json.loads(
+            kshot("eval", runs[1], "--json", "--ranks", ranks, "threads=1", "eval.episodes=300").stdout
+        )
+        for ranks in (1, 3)
+    ]
     assert scores[0]["results"] == scores[1]["results"]
 
 
 def test_pretraining_agrees_on_1_and_3_ranks(kshot, toy_pack, tmp_path):
     """One batch of all 96 images, in 2 groups, so one rank has nothing to do."""
-    one_step = [word.replace("optimizer.name", "pretrain.optimizer").replace("optimizer.", "pretrain.") for word in ONE_STEP]
+    one_step = [
+        word.replace("optimizer.name", "pretrain.optimizer").replace("optimizer.", "pretrain.")
+        for word in ONE_STEP
+    ]
     for ranks in (1, 3):
-        kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path / str(ranks), "--ranks", ranks, "--only-pretrain",
-              *TINY, *one_step, "pretrain.epochs=1", "pretrain.batch=96", "pretrain.group=48")
+        kshot(
+            "train",
+            "protonet",
+            "--data",
+            toy_pack,
+            "--out",
+            tmp_path / str(ranks),
+            "--ranks",
+            ranks,
+            "--only-pretrain",
+            *TINY,
+            *one_step,
+            "pretrain.epochs=1",
+            "pretrain.batch=96",
+            "pretrain.group=48",
+        )
     assert_close_checkpoints(tmp_path / "3/last.safetensors", tmp_path / "1/last.safetensors")
 
 
@@ -82,7 +133,16 @@ def test_an_error_on_one_rank_ends_all(kshot, toy_pack, tmp_path, rank):
 
 
 def test_tasks_that_mpi_did_not_join_are_refused(kshot, toy_pack, tmp_path):
-    done = kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path / "run", *TINY,
-                 env={"SLURM_STEP_NUM_TASKS": "2", "OMPI_MCA_pml": "ob1"}, code=2)
+    done = kshot(
+        "train",
+        "protonet",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path / "run",
+        *TINY,
+        env={"SLURM_STEP_NUM_TASKS": "2", "OMPI_MCA_pml": "ob1"},
+        code=2,
+    )
     assert "--mpi=pmix" in done.stderr
     assert not (tmp_path / "run").exists()

@@ -1,12 +1,13 @@
 """Every recipe in configs/, shrunk, on real images."""
 
 import signal
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from interruptions import interrupt
-from toy_data import add_regions, assert_same_run, column, metrics_of, result_of, write_texts
+from region_packs import column, image_ids
+from toy_data import add_regions, assert_same_run, result_of, write_texts
 
 CONFIGS = {
     path.stem: tomllib.loads(path.read_text()) for path in Path(__file__).parents[2].glob("configs/*.toml")
@@ -28,10 +29,10 @@ def pack(kshot, test_data, unpacked, tmp_path_factory):
     glove = test_data / "glove.6B.300d.subset.txt.gz"
     kshot("pack", "images", unpacked("cifar100-sample"), "--out", pack, "--splits", "cifar-fs", "--size", 16)
     kshot("pack", "words", pack, "--glove", glove)
-    names = {Path(name).parent.name for name in column(pack, "ids")}
+    names = {Path(name).parent.name for name in image_ids(pack)}
     texts = write_texts(pack.parent / "names.csv", {name: name.replace("_", " ") for name in names}, "class")
     kshot("pack", "text", pack, "--glove", glove, "--captions", texts)
-    quarters = column(pack, "images").reshape(-1, 2, 2, 4, 2, 2, 4, 3).mean((3, 6)).swapaxes(2, 3)
+    quarters = column(pack, "images", "images").reshape(-1, 2, 2, 4, 2, 2, 4, 3).mean((3, 6)).swapaxes(2, 3)
     add_regions(kshot, pack, quarters.reshape(-1, 4, 12) / 255)
     return pack
 
@@ -55,9 +56,11 @@ def test_learns_on_two_ranks_and_resumes_exactly(kshot, pack, tmp_path, recipe):
         ]
 
     kshot(*words("unbroken"))
-    assert result_of(tmp_path / "unbroken")["results"][0]["accuracy"] > 33
-    losses = [line["loss"] for line in metrics_of(tmp_path / "unbroken") if "loss" in line]
-    assert sum(losses[-2:]) < sum(losses[:2])
+    # Random features alone are well above chance, so it must also beat itself untrained.
+    idle = ["train.steps=40", "optimizer.lr=0", "backbone.frozen_stages=0", "pretrain.epochs=0"]
+    kshot("train", recipe, "--data", pack, "--out", tmp_path / "idle", *SHRUNK, *idle)
+    trained, untrained = (result_of(tmp_path / run)["results"][0]["accuracy"] for run in ("unbroken", "idle"))
+    assert trained > max(33, untrained + 3)
 
     last = tmp_path / "broken/last.safetensors"
     assert (

@@ -18,7 +18,8 @@ struct RunRecord {
   Result origin;
   InputShape inputs;
   std::string pack_folder;
-  std::vector<std::string> training_classes;
+  /// The split of each class that it trained or validated on, by id.
+  std::map<std::string, std::string> seen_classes;
   /// How the words, text and regions that it reads were made, so that new images can be prepared alike.
   std::map<std::string, nlohmann::json> part_details;
 
@@ -33,8 +34,8 @@ struct RunRecord {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputShape, height, width, ways, training_classes, word_size, region_size,
                                    token_size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, origin, inputs, pack_folder, training_classes, part_details,
-                                   step, steps, seconds, metrics_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunRecord, origin, inputs, pack_folder, seen_classes, part_details, step,
+                                   steps, seconds, metrics_bytes)
 
 struct Checkpoint {
   NamedTensors tensors;

@@ -17,7 +17,8 @@ void for_each_batch(const World& world, int64_t total, int64_t batch_size,
 /// How many images inference takes at once: few on a CPU, for its cache, and many on a GPU.
 int64_t images_per_batch(const InputShape& inputs, at::Device device);
 
-/// Each image's embeddings, computed once on one rank and known to all.
+/// Each image's embeddings, computed once on one rank and known to all. What is too large to keep is computed
+/// again.
 class EmbeddingTable {
  public:
   /// Embeds the rows for which `wanted` is true.
@@ -31,10 +32,12 @@ class EmbeddingTable {
   int64_t floats_per_image() const { return floats_per_image_; }
 
  private:
+  const Model& model_;
   const Feed& feed_;
   std::vector<int64_t> positions_;
   Embeddings table_;
   bool needs_images_ = false;
+  bool embeds_anew_ = false;
   int64_t floats_per_image_ = 0;
 };
 

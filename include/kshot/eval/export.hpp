@@ -23,7 +23,7 @@ struct ExportRequest {
 /// Throws an InputError if the request can't work.
 void check_request(const ExportRequest& request);
 
-/// The root writes one HDF5 file, laid out as docs/evaluation.md says.
+/// The root writes one HDF5 file, laid out as docs/training.md says.
 void export_run(const ExportRequest& request, const World& world);
 
 }  // namespace kshot

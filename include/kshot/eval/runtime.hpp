@@ -25,6 +25,8 @@ class Runtime {
   const World& world() const { return world_; }
   at::Device device() const { return device_; }
   Kernels kernels() const { return kernels_; }
+  /// The most that evaluation keeps of one kind of embedding.
+  int64_t cache_floats() const { return cache_floats_; }
   void sum(const at::Tensor& values) const { collective_->sum(values); }
 
   /// "fp32" or "bf16": that of the images and feature maps. Weights, statistics and losses are always fp32.
@@ -38,6 +40,7 @@ class Runtime {
   std::optional<Watchdog> watchdog_;
   at::Device device_;
   Kernels kernels_;
+  int64_t cache_floats_;
   std::string precision_;
   std::unique_ptr<Collective> collective_;
 };

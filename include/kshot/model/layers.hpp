@@ -77,8 +77,4 @@ class ConvUnit {
   Parameter variance_;
 };
 
-/// ATen's own convolutions and pooling take [N, C, H, W]. These views copy nothing.
-inline at::Tensor channels_first(const at::Tensor& images) { return images.permute({0, 3, 1, 2}); }
-inline at::Tensor channels_last(const at::Tensor& images) { return images.permute({0, 2, 3, 1}); }
-
 }  // namespace kshot

@@ -47,9 +47,6 @@ class Parameters {
   /// The changes and the totals.
   const at::Tensor& message() const { return changes_; }
 
-  /// Must follow any write through values(), so that operators drop what they derived from the old weights.
-  void mark_changed() const;
-
   NamedTensors named() const;
   std::vector<at::Tensor> trainable(std::string_view prefix = "") const;
   /// Copies the tensors whose names start with `prefix`. Throws an InputError that names `source` if one is

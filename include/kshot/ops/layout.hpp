@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace kshot {
+
+/// ATen's own convolutions and pooling take [N, C, H, W], and kshot's operators contiguous [N, H, W, C].
+inline at::Tensor channels_first(const at::Tensor& images) { return images.permute({0, 3, 1, 2}); }
+inline at::Tensor channels_last(const at::Tensor& images) {
+  return images.permute({0, 2, 3, 1}).contiguous();
+}
+
+}  // namespace kshot
