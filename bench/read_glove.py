@@ -27,6 +27,8 @@ def write_glove(path: Path, megabytes: int) -> list[str]:
         file.writelines(f"w{line:07} {noise.choice(vectors)}\n" for line in range(lines))
         file.flush()
         os.fsync(file.fileno())
+        # The first reader then caches it, as happens to a file that was downloaded long ago.
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return [f"w{(i + 1) * lines // CLASSES - 1:07}" for i in range(CLASSES)]
 
 
