@@ -26,12 +26,18 @@ const ReportFormat& format_for(const fs::path& file, const std::string& name = "
   return Registry<ReportFormat>::find("format", lower_case(name.empty() ? extension : name));
 }
 
+/// Whether it is of a kind that packs, runs and sweeps keep their contents in.
+bool may_be_stored_data(const fs::path& file) {
+  static const std::set<fs::path> extensions{".h5", ".jsonl", ".safetensors", ".toml"};
+  if (file.extension() != ".json") return extensions.contains(file.extension());
+  return fs::file_size(file) > 0 && !nlohmann::json::parse(read_file(file), nullptr, false).contains("rows");
+}
+
 void check_report_path(const fs::path& file) {
   if (!fs::is_directory(fs::absolute(file).parent_path())) {
     throw InputError("cannot write {}: there is no folder {}", file.string(), file.parent_path().string());
   }
-  const bool is_stored_result = file.filename() == "sweep.json" || file.filename() == "result.json";
-  if (fs::exists(file) && (is_stored_result || !fs::is_regular_file(file))) {
+  if (fs::exists(file) && (!fs::is_regular_file(file) || may_be_stored_data(file))) {
     throw InputError("{} is not a report, so it won't be replaced; choose another --out", file.string());
   }
 }

@@ -52,22 +52,29 @@ nlohmann::json without(nlohmann::json labels, const std::vector<std::string>& ke
 
 void mark_winners(Report& report) {
   const auto& select = report.evidence->select;
-  std::map<std::string, Row*> winners;
+  // Neither a selected file's hash nor the precision that a node happened to have makes another contest.
+  std::vector<std::string> rivalries{"precision"};
+  for (const auto& key : select) rivalries.insert(rivalries.end(), {key, key + ".contents"});
+  std::map<std::string, std::vector<Row*>> contests;
   for (Row& row : report.rows) {
     const bool competes =
         std::ranges::any_of(select, [&](const auto& key) { return row.axes().contains(key); });
     if (!competes || !row.validation) continue;
-    Row*& winner = winners[fmt::format("{} {}", place_in_sweep(row.variant, without(row.labels, select)),
-                                       row.shape().shots)];
-    if (winner == nullptr || row.validation > winner->validation) winner = &row;
+    contests[fmt::format("{} {} {}", place_in_sweep(row.variant, without(row.labels, rivalries)),
+                         without(row.axes(), select).dump(), row.shape().shots)]
+        .push_back(&row);
   }
   std::set<std::string> undecided;
   for (const Finding* each : report.missing) {
     undecided.insert(place_in_sweep(each->point.variant, without(each->point.axes, select)));
   }
-  for (const auto& [contest, row] : winners) {
-    row->selected = true;
-    row->provisional = undecided.contains(place_in_sweep(row->variant, without(row->axes(), select)));
+  for (const auto& [contest, rivals] : contests) {
+    Row& winner = **std::ranges::max_element(rivals, {}, &Row::validation);
+    winner.selected = true;
+    winner.provisional = undecided.contains(place_in_sweep(winner.variant, without(winner.axes(), select))) ||
+                         std::ranges::any_of(rivals, [&](const Row* rival) {
+                           return rival->samples.size() != winner.samples.size();
+                         });
   }
 }
 

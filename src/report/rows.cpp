@@ -73,7 +73,16 @@ std::optional<double> mean_over_seeds(const Row& row, Figure figure) {
   return values ? std::optional(mean_of(*values)) : std::nullopt;
 }
 
+const Score* validation_of_same_shape(const Sample& sample) {
+  const auto& scores = sample.result->validation;
+  const auto found = std::ranges::find_if(scores, [&](const Score& score) {
+    return score.ways == sample.score().ways && score.shots == sample.score().shots;
+  });
+  return found == scores.end() ? nullptr : &*found;
+}
+
 std::optional<double> validation_accuracy(const Sample& sample) {
+  if (const Score* same = validation_of_same_shape(sample)) return same->accuracy;
   std::vector<double> accuracies;
   for (const Score& score : sample.result->validation) accuracies.push_back(score.accuracy);
   return accuracies.empty() ? std::nullopt : std::optional(mean_of(accuracies));
@@ -148,6 +157,13 @@ void pool_rows(Report& report) {
     keep_each_seed_once(row, report.notes);
     summarise_row(row);
     note_builds(row);
+  }
+  if (std::ranges::any_of(report.rows, [](const Row& row) {
+        return row.validation && validation_of_same_shape(row.samples.front()) == nullptr;
+      })) {
+    report.notes.emplace_back(
+        "Some rows' runs were validated at other ways or shots than they were scored at, and their "
+        "validation accuracy is the mean over those. train.validation_shots sets them.");
   }
 }
 

@@ -49,14 +49,22 @@ Words sbatch_options(const Site& site, const Batch& batch, const Words& scheduli
   add("ntasks-per-node", site.ranks_per_node);
   add("cpus-per-task", std::max(site.cpus_per_task, batch.tasks_per_job > 1 ? 1 : 0) * batch.tasks_per_job);
   // GPUs asked for by the task are hidden from its peers, which can break NCCL.
+  std::vector<std::string> resources;
   if (site.gpus_per_node > 0) {
-    add("gres",
+    resources.push_back(
         fmt::format("gpu:{}{}{}", site.gpu_type, site.gpu_type.empty() ? "" : ":", site.gpus_per_node));
   }
+  // sbatch keeps only the last --gres, so the site's own joins ours.
+  constexpr std::string_view gres = "--gres=";
+  for (const auto& option : site.sbatch) {
+    if (option.starts_with(gres)) resources.push_back(option.substr(gres.size()));
+  }
+  if (!resources.empty()) add("gres", fmt::format("{}", fmt::join(resources, ",")));
   add("output", log_pattern(batch));
   options.insert(options.end(), {"--open-mode=append", "--requeue",
                                  fmt::format("--signal=B:USR1@{}", site.warning_seconds)});
-  options.insert(options.end(), site.sbatch.begin(), site.sbatch.end());
+  std::ranges::copy_if(site.sbatch, std::back_inserter(options),
+                       [&](const std::string& option) { return !option.starts_with(gres); });
   return options;
 }
 

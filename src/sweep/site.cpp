@@ -84,7 +84,7 @@ std::string sbatch_option(std::string line) {
   if (quoted) value = value.substr(1, value.size() - 2);
   // Otherwise a run could hold a GPU and train on the CPU.
   if (name == "--gpus" || name == "-G" || name == "--gpus-per-node" ||
-      (name == "--gres" && value.starts_with("gpu"))) {
+      (name == "--gres" && (value.starts_with("gpu") || value.find(",gpu") != std::string::npos))) {
     throw InputError("ask for GPUs with gpus_per_node and gpu_type, not with {}", name);
   }
   return name + (is_long && !value.empty() ? "=" : "") + value;

@@ -5,6 +5,7 @@
 
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
 #include "kshot/core/toml.hpp"
 
 namespace kshot {
@@ -177,6 +178,13 @@ class SweepReader {
       if (replaced == 0) variant.axes.push_back(axis);
     }
     variant.axes.insert(variant.axes.end(), own.axes.begin(), own.axes.end());
+    for (const auto& [key, value] : own.settings.given()) {
+      if (std::ranges::none_of(variant.axes, [&](const Axis& axis) { return has_key(axis, key); })) continue;
+      notify(
+          fmt::format("variant {0} sets {1}, but an axis overrides that; to hold it fixed, give the variant "
+                      "grid.{1} = [{2}]",
+                      name, key, to_toml(value)));
+    }
     std::ranges::stable_partition(variant.axes,
                                   [](const Axis& axis) { return !has_key(axis, seed_key.name()); });
     return variant;

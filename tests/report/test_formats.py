@@ -98,3 +98,15 @@ def test_a_damaged_result_is_missing_and_no_result_is_overwritten(kshot, tmp_pat
     report = report_of(kshot, tmp_path)
     assert [(row["accuracy"], row["missing_seeds"]) for row in report["rows"]] == [(50, 1)]
     assert "damaged" in report["missing"][0]["cause"]
+
+
+def test_only_a_report_is_replaced(kshot, toy_pack, tmp_path):
+    sweep = FakeSweep(tmp_path)
+    run = sweep.add("full", {}, 0, 50)
+    sweep.save()
+    for stored in (toy_pack / "manifest.json", toy_pack / "words.h5", *run.glob("evaluations/*.json")):
+        assert (
+            "not a report" in kshot("collect", tmp_path, "--format", "json", "--out", stored, code=2).stderr
+        )
+    for _ in range(2):
+        kshot("collect", tmp_path, "--out", tmp_path / "table.json")

@@ -1,5 +1,7 @@
 """Every interval and test against SciPy, and what may be pooled."""
 
+import json
+
 import numpy as np
 import pytest
 from fake_sweep import QUERIES, FakeSweep
@@ -124,3 +126,44 @@ def test_only_seeds_are_pooled_and_each_once(kshot, tmp_path):
         (1, 90, False)
     ] * 4
     assert len({str(row["settings"]) for row in rows}) == 5
+
+
+def test_a_selected_file_or_another_precision_makes_no_second_winner(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path, select=["backbone.init"])
+    for name, seed, validation, precision in (
+        ("a", 0, 20, "fp32"),
+        ("a", 1, 20, "fp32"),
+        ("b", 0, 12, "fp32"),
+        ("b", 1, 12, "bf16"),
+    ):
+        sweep.add(
+            "full",
+            {"backbone.init": name},
+            seed,
+            50,
+            validation=validation,
+            precision=precision,
+            files={"backbone.init": name},
+        )
+    winners = [row for row in report_of(kshot, sweep.save())["rows"] if row["selected"]]
+    assert [(row["settings"]["backbone.init"], row["provisional"]) for row in winners] == [("a", True)]
+
+
+def test_each_shot_count_has_its_own_validation_accuracy_or_a_note(kshot, toy_pack, tmp_path):
+    kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path, *TINY, "eval.shots=[1,5]")
+    report = report_of(kshot, tmp_path)
+    validation = json.loads((tmp_path / "result.json").read_text())["validation"]
+    assert [row["validation"] for row in report["rows"]] == [score["accuracy"] for score in validation]
+    assert not report["notes"]
+    kshot(
+        "train",
+        "protonet",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path,
+        *TINY,
+        "eval.shots=2",
+        "train.validation_shots=[1,5]",
+    )
+    assert "validated at other ways or shots" in report_of(kshot, tmp_path)["notes"][0]

@@ -63,3 +63,8 @@ def test_a_folder_of_other_results_is_left_alone(kshot, toy_pack, tmp_path):
     (tmp_path / "out" / "report.md").write_text("mine")
     assert "not a sweep's folder" in kshot(*sweep_words(tmp_path, toy_pack, ""), code=2).stderr
     assert list((tmp_path / "out").iterdir()) == [tmp_path / "out" / "report.md"]
+
+
+def test_a_variants_setting_that_an_axis_overrides_is_pointed_out(kshot, toy_pack, tmp_path):
+    text = "[grid]\nhead.alpha = [1, 5]\n[variants.fixed]\nhead.alpha = 1"
+    assert "grid.head.alpha = [1.0]" in kshot(*sweep_words(tmp_path, toy_pack, text, "--dry-run")).stderr
