@@ -9,8 +9,9 @@
 namespace kshot {
 namespace {
 
-const ColumnNames caption_images{"image",    "filename", "file_name", "image_name",
-                                 "image_id", "file",     "path",      "id"};
+const ColumnNames caption_images{"image",      "filename",  "file_name", "image_name", "image_path",
+                                 "image_file", "file_path", "filepath",  "img",        "img_path",
+                                 "file",       "path",      "image_id",  "id"};
 const ColumnNames caption_classes{"class", "label", "class_name"};
 const ColumnNames caption_texts{"text", "caption", "captions", "description", "comment", "sentence"};
 

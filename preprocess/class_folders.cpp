@@ -8,11 +8,23 @@
 namespace kshot {
 namespace {
 
-/// How many folders deep most images lie. That level has the classes.
+/// How many folders deep most images lie. That level has the classes, unless all its folders have one name,
+/// as in <class>/images/*.
 size_t class_depth(const std::vector<std::string>& images) {
   std::map<size_t, int64_t> counts{{0, 0}};
   for (const auto& id : images) ++counts[std::ranges::count(id, '/')];
-  return std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+  const size_t depth =
+      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
+  if (depth < 2) return depth;
+  std::set<std::string_view> names;
+  std::set<std::string_view> parents;
+  for (const auto& id : images) {
+    const auto parts = pieces_of(id, "/");
+    if (parts.size() <= depth) continue;
+    names.insert(parts[depth - 1]);
+    parents.insert(parts[depth - 2]);
+  }
+  return names.size() == 1 && parents.size() > 1 ? depth - 1 : depth;
 }
 
 void note_files(Dataset& dataset, std::string_view what, const std::vector<std::string>& files) {

@@ -114,7 +114,8 @@ std::vector<SourceImage> images_within_reach(const std::vector<ListedImage>& lis
 
 std::optional<std::vector<ListedImage>> read_image_list(const fs::path& path, const std::string& split) {
   if (lower_case(path.extension().string()) == ".json") return read_json_list(path, split);
-  const auto rows = read_columns(path, {{"filename", "image_name", "file_name", "image", "file", "path"},
+  const auto rows = read_columns(path, {{"filename", "image_name", "file_name", "image", "image_path",
+                                         "file_path", "filepath", "file", "path"},
                                         {"label", "class_name", "class", "wnid", "category"}});
   if (!rows) return std::nullopt;
   std::vector<ListedImage> listed;

@@ -102,7 +102,9 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
-    if (!is_clutter(entry.path().filename())) entries.push_back(entry.path());
+    std::error_code unreadable;
+    const bool is_the_new_pack = fs::exists(entry.path() / ".staging", unreadable);
+    if (!is_clutter(entry.path().filename()) && !is_the_new_pack) entries.push_back(entry.path());
   }
   if (error) throw InputError("cannot read {}: {}", folder.string(), error.message());
   std::ranges::sort(entries);

@@ -47,13 +47,17 @@ std::vector<ListedImage> images_in_roots(const nlohmann::json& list, const std::
   const auto roots = list.at("class_roots").get<std::vector<std::string>>();
   if (names.size() != roots.size())
     throw InputError("it has {} names for {} folders", names.size(), roots.size());
+  // Omniglot has a character01 in every alphabet.
+  std::set<fs::path> last_names;
+  for (const auto& root : roots) last_names.insert(class_root(root, path.parent_path()).filename());
+  const bool names_clash = last_names.size() < roots.size();
   std::vector<ListedImage> listed;
   for (size_t i = 0; i < roots.size(); ++i) {
     const fs::path root = class_root(roots[i], path.parent_path());
     const FileTree tree(path.parent_path() / root);
     if (tree.images.empty()) throw InputError("the folder '{}' has no images", roots[i]);
     for (const auto& image : tree.images)
-      listed.push_back({root / image, root.filename(), split,
+      listed.push_back({root / image, names_clash ? root : root.filename(), split,
                         fmt::format("{} class {}", path.filename().string(), i + 1), names[i]});
   }
   return listed;

@@ -83,6 +83,24 @@ nlohmann::json duplicates_across_splits(const Layout& layout, const std::vector<
   return groups;
 }
 
+/// A copy within a class can be its own query's support image. Two of everything means a doubled source.
+void check_copies(const Layout& layout, const std::vector<uint64_t>& hashes) {
+  int64_t copies = 0;
+  for (const PackClass& entry : layout.classes) {
+    std::map<uint64_t, int64_t> counts;
+    for (const uint64_t hash : std::span(hashes).subspan(entry.first_image, entry.images)) ++counts[hash];
+    copies += entry.images - std::ssize(counts);
+    if (counts.size() > 1 &&
+        std::ranges::all_of(counts, [](const auto& count) { return count.second == 2; })) {
+      throw InputError(
+          "every image of the class '{}' is there twice; is a file, folder or archive among the sources a "
+          "copy of another?",
+          entry.id);
+    }
+  }
+  if (copies > 0) notify(fmt::format("{} images repeat another of their own class, and are kept", copies));
+}
+
 std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashes) {
   std::string text;
   for (const auto& entry : layout.classes)
@@ -104,6 +122,7 @@ NewPart write_images_part(Layout& layout, const ShardPlan& plan, bool skip_bad) 
     layout.drop(written.failures);
     written = write_image_shards(layout.images, plan);
   }
+  check_copies(layout, written.hashes);
   for (const auto& cause : bad) notify("skipped a bad image: " + cause);
   return {.name = "images",
           .files = written.files,

@@ -1,5 +1,7 @@
 #include "kshot/preprocess/pack_words.hpp"
 
+#include <regex>
+
 #include "class_names.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/core/random.hpp"
@@ -14,7 +16,7 @@ namespace kshot {
 namespace {
 
 std::set<std::string> spellings_in(const std::vector<PackClass>& classes) {
-  std::set<std::string> spellings;
+  std::set<std::string> spellings(common_probes.begin(), common_probes.end());
   for (const auto& entry : classes) {
     for (const auto& synonym : synonyms_of(entry.name)) {
       for (const auto& word : synonym) {
@@ -52,7 +54,15 @@ struct ChosenWords {
   std::string fallback;
 };
 
-ChosenWords choose_words(std::string_view name, const WordVectors& file) {
+/// GloVe has numerals, and "train" too, but their vectors say nothing of such a class.
+bool is_only_a_number(const std::string& name) {
+  static const std::regex numbered("((train|val|test|class|label)[-_ ]?)?[0-9]+", std::regex::icase);
+  return std::regex_match(name, numbered);
+}
+
+ChosenWords choose_words(const std::string& name, const WordVectors& file) {
+  if (is_only_a_number(name))
+    return {{}, fmt::format("'{}' is only a number, so its vector is random", name)};
   std::vector<LookedUpName> synonyms;
   for (const auto& words : synonyms_of(name)) synonyms.emplace_back(words, file);
   const auto is_partly_known = [](const LookedUpName& synonym) { return !synonym.known.empty(); };

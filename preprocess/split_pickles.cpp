@@ -29,7 +29,8 @@ void add_cache_pickle(const fs::path& path, const ArrayFile& file, const PickleV
 void add_category_pickle(const fs::path& path, const ArrayFile& file, const PickleValue& root,
                          const std::string& split, Dataset& dataset) {
   const std::vector<int64_t> labels = root.at("labels").integers();
-  std::map<int64_t, std::string> ids = numbered_classes(labels, split);
+  // These number their classes across the splits, so a label that two files share is one class.
+  std::map<int64_t, std::string> ids = numbered_classes(labels, "");
   if (const PickleValue* names = root.find("catname2label")) {
     for (const auto& [name, label] : names->dict()) ids[label->integer()] = name->text();
   }

@@ -19,6 +19,9 @@ nlohmann::json describe_vectors(const WordVectors& file, const fs::path& path) {
   nlohmann::json details{{"dimensions", file.dimensions}, {"source", path.filename().string()}};
   for (const auto& [word, vector] : file.vectors | std::views::take(probes))
     details["probes"][word] = vector_checksum(vector);
+  for (const char* word : common_probes) {
+    if (file.vectors.contains(word)) details["probes"][word] = vector_checksum(file.vectors.at(word));
+  }
   return details;
 }
 

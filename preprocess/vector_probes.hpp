@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <set>
 #include <string>
 
@@ -9,6 +10,9 @@
 #include "kshot/formats/word_vectors.hpp"
 
 namespace kshot {
+
+/// Probed wherever they were read, so that packs of different classes can be compared.
+constexpr std::array common_probes{"the", "red", "dog", "house"};
 
 /// What a part records of its word vectors: their size, their file's name, and a few of their checksums.
 nlohmann::json describe_vectors(const WordVectors& file, const fs::path& path);

@@ -141,6 +141,14 @@ void detect_regions(const DetectionJob& job, const World& world) {
   });
   missing = nlohmann::json::parse(world.broadcast(missing.dump()));
   if (missing.is_null()) return;
+  const bool any_full_size = world.any(work->pictures.are_full_size);
+  world.together([&] {
+    if (any_full_size && !work->pictures.are_full_size) {
+      throw InputError(
+          "rank {} can't read the source images that other ranks can; put them where every node sees them",
+          world.rank());
+    }
+  });
 
   std::vector<RegionShard> wanted;
   for (const size_t i : missing) wanted.push_back(shards[i]);

@@ -3,6 +3,8 @@ kshot_add_part(core LIBRARIES tomlplusplus::tomlplusplus ${XXHASH_LIBRARY})
 
 set(root ${PROJECT_SOURCE_DIR})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/include/* ${root}/src/* ${root}/preprocess/*)
+# An editor's swap and backup files must not look like a change to the program.
+list(FILTER sources INCLUDE REGEX "/[^./][^/]*\\.(cpp|hpp|inc|cu|cuh|txt)$")
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${root} ${root}/configs/*.toml ${root}/slurm/*.toml
      ${root}/slurm/*.in ${root}/resources/*)
 list(TRANSFORM sources PREPEND ${root}/ OUTPUT_VARIABLE source_paths)

@@ -37,7 +37,7 @@ std::optional<Value> converted(const Value& value, const Value& example) {
   if (!std::ranges::all_of(*numbers, [](double x) { return x == std::floor(x) && std::abs(x) < 0x1p53; })) {
     return std::nullopt;
   }
-  const Integers wholes(numbers->begin(), numbers->end());
+  Integers wholes(numbers->begin(), numbers->end());
   if (std::holds_alternative<Integers>(example)) return wholes;
   if (std::holds_alternative<int64_t>(example) && wholes.size() == 1) return wholes.front();
   return std::nullopt;

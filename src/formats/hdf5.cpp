@@ -111,7 +111,7 @@ void Hdf5Writer::write_rows(const std::string& name, int64_t first_row, std::str
     std::vector<size_t> start(counts.size());
     start[0] = first_row;
     counts[0] = bytes.size() / (dataset.getElementCount() / counts[0] * type.getSize());
-    dataset.select(start, counts).write_raw(bytes.data(), type);
+    dataset.select(start, counts).write_raw(std::span(bytes).data(), type);
   });
 }
 

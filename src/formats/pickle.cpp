@@ -29,7 +29,8 @@ SharedBytes unescaped(std::string_view text, bool unicode) {
     uint32_t code = static_cast<uint8_t>(text[i]);
     if (code == '\\' && i + 1 < text.size()) {
       const char kind = text[++i];
-      code = letters.find(kind) == std::string_view::npos ? kind : "\n\r\t"[letters.find(kind)];
+      code = static_cast<uint8_t>(
+          letters.find(kind) == std::string_view::npos ? kind : "\n\r\t"[letters.find(kind)]);
       if (const size_t form = std::string_view("xuU").find(kind); form != std::string_view::npos) {
         const std::string_view digits = text.substr(i + 1, 2U << form);
         std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);

@@ -11,7 +11,8 @@ namespace {
 
 using Storages = std::map<std::string, SharedBytes>;
 
-const PickleValue& weights_in(const PickleValue& checkpoint) {
+const PickleValue& weights_in(const Pickle& pickle) {
+  const PickleValue& checkpoint = pickle.root();
   for (const auto* key : {"state_dict", "model_state_dict", "model", "params"}) {
     const PickleValue* inner = checkpoint.find(key);
     if (inner != nullptr && std::holds_alternative<PickleValue::Dict>(inner->content)) return *inner;
@@ -21,7 +22,7 @@ const PickleValue& weights_in(const PickleValue& checkpoint) {
 
 NamedArrays tensors_in(const Pickle& pickle, const Storages& storages) {
   NamedArrays arrays;
-  for (const auto& [name, value] : weights_in(pickle.root()).dict()) {
+  for (const auto& [name, value] : weights_in(pickle).dict()) {
     const PickledTensor* tensor = value->tensor();
     if (tensor == nullptr) continue;
     const auto storage = storages.find(tensor->storage);

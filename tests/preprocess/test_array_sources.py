@@ -9,7 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from packs import SPLIT_OF, SPLITS, write, write_class_lists
+from packs import SPLIT_OF, SPLITS, Packed, write, write_class_lists
 from PIL import Image
 
 CIFAR_NAMES = [*SPLIT_OF, *(f"unused_{i}" for i in range(93))]
@@ -98,19 +98,21 @@ def test_category_splits(pack, images, tmp_path):
     packed = pack(tmp_path / "mini")
     packed.assert_holds(images)
     assert "left out miniImageNet_category_split_train_phase_val.pickle" in packed.said
+    others = {name: 255 - own for name, own in images.items()}
+    dump(path("train_phase_val"), category_split(others, SPLITS["train"], 64))
     more = pack(tmp_path / "mini", path("train_phase_val"))
     assert (more.splits, len(more.of_class("ant"))) == (SPLITS, 6)
 
 
 def test_category_splits_without_names(pack, source, images, tmp_path):
-    for split, names in SPLITS.items():
-        content = category_split(images, names, 8)
+    for first, (split, names) in zip((0, 8, 20), SPLITS.items(), strict=True):
+        content = category_split(images, names, first)
         dump(
             tmp_path / f"fs/CIFAR_FS_{split}.pickle",
             {"data": content["data"], "labels": np.array(content["labels"])},
         )
     packed, expected = pack(tmp_path / "fs"), pack(source)
-    assert packed.splits["val"] == ["val-008", "val-011"]
+    assert packed.splits["val"] == ["class-008", "class-011"]
     np.testing.assert_array_equal(packed.images, expected.images)
     np.testing.assert_array_equal(packed.labels, expected.labels)
 
@@ -178,3 +180,17 @@ def test_pickles_of_the_wrong_things(refused, images, tmp_path):
     )
     assert "cut short" in refused(write(path, path.read_bytes()[:5000]))
     assert "web page" in refused(write(path, "<html><body>Sign in"))
+
+
+def test_pickles_that_split_images_are_not_taken_for_other_classes(refused, images, tmp_path):
+    for split, names in SPLITS.items():
+        data = np.concatenate([images[name] for name in names[:2]])
+        dump(tmp_path / f"same/{split}.pkl", {"data": data, "labels": [0, 0, 0, 1, 1, 1]})
+    assert "'class-000' is in" in refused(tmp_path / "same")
+
+
+def test_the_pack_may_lie_inside_its_source(kshot, images, tmp_path):
+    for split, names in SPLITS.items():
+        dump(tmp_path / f"{split}.pkl", category_split(images, names, 8))
+    kshot("pack", "images", tmp_path, "--out", tmp_path / "pack")
+    Packed(tmp_path / "pack").assert_holds(images)

@@ -200,3 +200,21 @@ def test_cub_with_and_without_its_boxes(pack, refused, source, tmp_path):
 def test_sources_without_a_dataset(refused, tmp_path):
     assert "no such file or folder" in refused(tmp_path / "nowhere")
     assert "found no dataset" in refused(write(tmp_path / "notes/a/read.me", "text").parent.parent)
+
+
+def test_a_source_beside_its_own_archive_is_refused(pack, refused, source, images, tmp_path):
+    assert "is there twice" in refused(source, shutil.make_archive(tmp_path / "copy", "zip", source))
+    save(images["ant"][0], source / "train/ant/copy.png")
+    assert "1 images repeat another" in pack(source).said
+
+
+def test_a_folder_of_one_name_inside_each_class_is_no_class(pack, tmp_path, images):
+    pack(write_folders(tmp_path / "tiny", images, "{split}/{name}/images/{i}.png")).assert_holds(images)
+
+
+def test_easyfsl_folders_of_one_name_stay_apart(pack, tmp_path, images):
+    root = write_folders(tmp_path / "omniglot", images, "{name}/character01/{i}.png")
+    for split, names in SPLITS.items():
+        roots = [f"{name}/character01" for name in names]
+        write(root / f"{split}.json", json.dumps({"class_names": names, "class_roots": roots}))
+    assert pack(root).splits["val"] == ["dog/character01", "eel/character01"]

@@ -169,3 +169,12 @@ def test_attributes_by_class(add_text, cub):
     assert words_of(packed) == ["wing color red wing color green"] * 3 + ["wing color blue"] * 18
     assert packed.details("text")["class_level"] is True
     assert "6 rows, but classes.txt has 7" in add_text("--attributes", write(path, "0 0 80\n" * 6), code=2)
+
+
+def test_a_path_column_is_preferred_to_a_row_number(add_text, tmp_path):
+    rows = [(image, text) for image, texts in CAPTIONS.items() for text in texts]
+    with (tmp_path / "captions.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(
+            [("id", "image_path", "caption"), *((i, *row) for i, row in enumerate(rows))]
+        )
+    assert words_of(add_text("--captions", tmp_path / "captions.csv")[0]) == EXPECTED

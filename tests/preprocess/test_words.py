@@ -152,3 +152,12 @@ def test_other_vectors_need_replace(pack, source, add_words, tmp_path):
     other = write(tmp_path / "other.txt", GLOVE.replace(b"ant ", b"ant 1 2 3 4\nemmet "))
     assert "--replace" in add_words(packed, glove=other, code=2)
     assert list(add_words(packed, "--replace", glove=other)[0]["ant"]) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("pattern", ["{}", "train-{}", "class_{}"])
+def test_numbered_classes_have_no_words(pack, add_words, tmp_path, pattern):
+    folder = write_folders(tmp_path / "numbered", random_images([pattern.format(i) for i in range(3)]))
+    glove = write(
+        tmp_path / "numerals.txt", "".join(f"{word} 0.5 0.25\n" for word in ("train", "class", 0, 1, 2))
+    )
+    assert "--names" in add_words(pack(folder, "--splits", "1/1/1"), glove=glove, code=2)

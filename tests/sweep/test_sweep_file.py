@@ -67,4 +67,4 @@ def test_a_folder_of_other_results_is_left_alone(kshot, toy_pack, tmp_path):
 
 def test_a_variants_setting_that_an_axis_overrides_is_pointed_out(kshot, toy_pack, tmp_path):
     text = "[grid]\nhead.alpha = [1, 5]\n[variants.fixed]\nhead.alpha = 1"
-    assert "grid.head.alpha = [1.0]" in kshot(*sweep_words(tmp_path, toy_pack, text, "--dry-run")).stderr
+    assert "grid.head.alpha = [1]" in kshot(*sweep_words(tmp_path, toy_pack, text, "--dry-run")).stderr

@@ -18,7 +18,9 @@ def finished(kshot, toy_pack, tmp_path_factory):
 def again(kshot, toy_pack, finished, tmp_path):
     """Runs the finished run's command on a copy of it, in tmp_path/run."""
     run = shutil.copytree(finished, tmp_path / "run")
-    return lambda *words, code=0: kshot("train", "cooperate", "--data", toy_pack, "--out", run, *TINY, "eval.shots=[1,5]", *words, code=code)
+    return lambda *words, code=0: kshot(
+        "train", "cooperate", "--data", toy_pack, "--out", run, *TINY, "eval.shots=[1,5]", *words, code=code
+    )
 
 
 def contents(folder):
@@ -56,7 +58,9 @@ def test_new_eval_settings_need_no_training_and_no_last_checkpoint(again, finish
 
 
 @pytest.mark.parametrize("name", ["last.safetensors", "best.safetensors"])
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:]])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:]]
+)
 def test_a_damaged_checkpoint_is_named(again, tmp_path, name, damage):
     path = tmp_path / "run" / name
     path.write_bytes(damage(path.read_bytes()))
@@ -98,7 +102,10 @@ def test_bad_input_is_one_message_and_writes_nothing(kshot, toy_pack, tmp_path, 
 
 def test_divergence_is_a_failure_and_never_a_number(kshot, toy_pack, tmp_path):
     wild = ["optimizer.name=sgd", "optimizer.lr=1e30", "optimizer.clip=0"]
-    assert "diverged" in kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path, *TINY, *wild, code=1).stderr
+    assert (
+        "diverged"
+        in kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path, *TINY, *wild, code=1).stderr
+    )
     assert not (tmp_path / "result.json").exists()
 
 
@@ -107,13 +114,25 @@ def test_several_shards_train_like_one(kshot, tmp_path):
     for name, options in (("one", []), ("several", ["--shard-mb", 1])):
         pack = make_pack(kshot, tmp_path / name, *options, words=False, size=48)
         kshot("train", "protonet", "--data", pack, "--out", tmp_path / name / "run", *TINY, "train.steps=2")
-        weights.append(checkpoint(tmp_path / name / "run/last.safetensors")[0]["backbone.block1.conv1.weight"])
+        weights.append(
+            checkpoint(tmp_path / name / "run/last.safetensors")[0]["backbone.block1.conv1.weight"]
+        )
     assert len(list(pack.glob("images-*.h5"))) > 1
     assert np.array_equal(*weights)
 
 
 def test_frozen_stages_keep_a_runs_weights_and_statistics(kshot, toy_pack, finished, tmp_path):
-    kshot("train", "protonet", "--data", toy_pack, "--out", tmp_path, *TINY, f"backbone.init={finished}", "backbone.frozen_stages=2")
+    kshot(
+        "train",
+        "protonet",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path,
+        *TINY,
+        f"backbone.init={finished}",
+        "backbone.frozen_stages=2",
+    )
     before, after = checkpoint(finished / "best.safetensors")[0], checkpoint(tmp_path / "best.safetensors")[0]
     for name in (name for name in after if name.startswith("backbone.")):
         assert np.array_equal(before[name], after[name]) == ("block1" in name or "block2" in name), name
@@ -121,5 +140,15 @@ def test_frozen_stages_keep_a_runs_weights_and_statistics(kshot, toy_pack, finis
 
 
 def test_bf16_trains_and_is_recorded(kshot, toy_pack, tmp_path, device):
-    kshot("train", "cooperate", "--data", toy_pack, "--out", tmp_path, *TINY, "precision=bf16", f"device={device}")
+    kshot(
+        "train",
+        "cooperate",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path,
+        *TINY,
+        "precision=bf16",
+        f"device={device}",
+    )
     assert (result_of(tmp_path)["precision"], result_of(tmp_path)["device"]) == ("bf16", device)

@@ -1,4 +1,4 @@
-"""Contextual transfer's channels. An image's regions or tokens are one tensor [length, D], without padding."""
+"""Contextual transfer's channels. An image's regions or tokens are one unpadded tensor [length, D]."""
 
 import torch
 import torch.nn.functional as F
@@ -30,7 +30,9 @@ class Text(nn.Module):
 
 
 class Context(nn.Module):
-    def __init__(self, weights: dict[str, float], region_size: int, token_size: int, hidden: int, features: int):
+    def __init__(
+        self, weights: dict[str, float], region_size: int, token_size: int, hidden: int, features: int
+    ):
         super().__init__()
         self.weights, self.hidden = weights, hidden
         if weights["objects"] or weights["semantics"]:
@@ -49,12 +51,18 @@ class Context(nn.Module):
         regions = F.relu(self.project(sequence))
         return regions.mean(0) if channel == "objects" else self.semantics(regions)[0][-1]
 
-    def forward(self, regions: list[Tensor], text: list[Tensor], ways: int, shots: int, visual: Tensor | None) -> Tensor:
+    def forward(
+        self, regions: list[Tensor], text: list[Tensor], ways: int, shots: int, visual: Tensor | None
+    ) -> Tensor:
         """`visual` stands in for the queries' own text."""
         terms = []
         for channel, weight in self.weights.items():
             if weight:
-                vectors = torch.stack([self.vector(channel, one) for one in (text if channel == "text" else regions)])
+                vectors = torch.stack(
+                    [self.vector(channel, one) for one in (text if channel == "text" else regions)]
+                )
                 queries = visual if channel == "text" and visual is not None else vectors[ways * shots :]
-                terms.append(weight * pearson(vectors[: ways * shots].unflatten(0, (ways, shots)).mean(1), queries))
+                terms.append(
+                    weight * pearson(vectors[: ways * shots].unflatten(0, (ways, shots)).mean(1), queries)
+                )
         return torch.stack(terms).sum(0)

@@ -46,7 +46,10 @@ class Conditioning(nn.Module):
         for name, block in list(backbone.blocks.items())[-1 if sites == "last" else 0 :]:
             holder = nn.ModuleDict()
             for site in block.sites[0 if sites == "all" else -1 :]:
-                gamma, beta = Predictor(backbone.features, block.width), Predictor(backbone.features, block.width)
+                gamma, beta = (
+                    Predictor(backbone.features, block.width),
+                    Predictor(backbone.features, block.width),
+                )
                 holder[site] = nn.ModuleDict({"gamma": gamma, "beta": beta})
                 self.predictors[f"{name}.{site}"] = gamma, beta
             self.add_module(name, holder)

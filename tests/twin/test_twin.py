@@ -6,12 +6,14 @@ import subprocess
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+
 from twin.model import Episode, Sizes, make_twin
 
 EPISODES, WAYS, SHOTS, QUERIES, GROUP = 2, 3, 2, 2, 4
 SIZES = Sizes(image=16, training_classes=7, word=10, region=12, token=6)
 IMAGES = WAYS * (SHOTS + QUERIES)
-SMALL = f"backbone.name=conv4 episode.ways={WAYS} episode.shots={SHOTS} head.hidden=24 words.hidden=20 threads=1"
+SMALL = f"""backbone.name=conv4 episode.ways={WAYS} episode.shots={SHOTS} head.hidden=24 words.hidden=20
+    threads=1"""
 CONTEXT = "head.metric=pearson head.alpha=3 context.hidden=8"
 
 CASES = [
@@ -138,12 +140,17 @@ def relative_errors(probe, request, folder, seed):
     probe(**request, input=folder / "in", output=folder / "out")
     ours = load_file(folder / "out")
     masks = {name.removeprefix("mask."): ours.pop(name) for name in list(ours) if name.startswith("mask.")}
-    inputs = {name: tensor.double() if tensor.is_floating_point() else tensor for name, tensor in inputs.items()}
+    inputs = {
+        name: tensor.double() if tensor.is_floating_point() else tensor for name, tensor in inputs.items()
+    }
     theirs = twin_outputs(twin.double(), inputs, masks)
     assert ours.keys() == theirs.keys()
     # Some gradients are zero but for rounding, such as that of a shift which all the classes share.
     floor = 1e-4 * max(tensor.norm() for name, tensor in theirs.items() if name.startswith("gradient."))
-    return {name: float((ours[name] - one.detach()).norm() / max(one.detach().norm(), floor)) for name, one in theirs.items()}
+    return {
+        name: float((ours[name] - one.detach()).norm() / max(one.detach().norm(), floor))
+        for name, one in theirs.items()
+    }
 
 
 @pytest.mark.parametrize(("recipe", "overrides"), CASES)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <string_view>
 #include <utility>
 
@@ -18,7 +17,7 @@ class ByteReader {
   template <class T>
   T little_endian() {
     T number;
-    std::memcpy(&number, take(sizeof(T)).view().data(), sizeof(T));
+    take(sizeof(T)).view().copy(reinterpret_cast<char*>(&number), sizeof(T));
     return number;
   }
 

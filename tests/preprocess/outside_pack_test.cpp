@@ -1,0 +1,99 @@
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include "kshot/core/error.hpp"
+#include "kshot/preprocess/image_index.hpp"
+#include "kshot/preprocess/inspect.hpp"
+#include "kshot/preprocess/pack_images.hpp"
+#include "kshot/preprocess/pack_text.hpp"
+#include "kshot/preprocess/pack_words.hpp"
+#include "kshot/preprocess/source_images.hpp"
+#include "kshot/store/pack_regions.hpp"
+#include "kshot/store/pack_update.hpp"
+
+namespace kshot {
+namespace {
+
+TEST(ImageIndex, MatchesByTheEndsOfPaths) {
+  const ImageIndex index(
+      {"train/cat/1.jpg", "test/cat/2.jpg", "train/dog/1.jpg", "train/dog/1.png", "flat.jpg"});
+  const std::map<std::string, std::vector<int64_t>> expected{{"2", {1}},
+                                                             {"CAT\\1.JPG", {0}},
+                                                             {"/home/images/cat/1.jpg", {0}},
+                                                             {"any/flat.png", {4}},
+                                                             {"dog/1.png", {3}},
+                                                             {"dog/1", {2, 3}},
+                                                             {"1.jpg", {0, 2}},
+                                                             {"./2.jpg", {1}},
+                                                             {"dog/2.jpg", {}},
+                                                             {"train/cat/2", {}},
+                                                             {"", {}}};
+  for (const auto& [name, positions] : expected) EXPECT_EQ(index.find(name), positions) << name;
+}
+
+class SmallPack : public testing::Test {
+ protected:
+  SmallPack() {
+    for (const auto* name : {"cat", "dog"}) {
+      fs::create_directories(root / "train" / name);
+      write_file(root / "train" / name / "1.png", encode_png(RgbImage(30, 20, name[0])));
+    }
+    write_file(root / "glove.txt", "cat 1 2\ndog 3 4\ngrey 5 6\nbig 7 8\n");
+    write_file(root / "other.txt", "cat 2 1\ndog 3 4\ngrey 6 5\nbig 7 8\n");
+    pack_images({.sources = {root / "train"}, .out = pack, .size = 8});
+  }
+
+  TemporaryFolder folder;
+  fs::path root = folder.path();
+  fs::path pack = root / "pack";
+};
+
+TEST_F(SmallPack, SourcesAreReadAgainWhileTheyAreTheSame) {
+  EXPECT_EQ(SourceImages(Pack(pack)).load(1).pixels, RgbImage(30, 20, 'd').pixels);
+  write_file(root / "train/dog/1.png", encode_png(RgbImage(30, 20)));
+  EXPECT_THROW(SourceImages(Pack(pack)).load(1), InputError);
+  fs::remove(root / "train/cat/1.png");
+  const SourceImages images{Pack(pack)};
+  EXPECT_FALSE(images.available());
+  EXPECT_EQ(images.load(1).pixels, RgbImage(8, 8, 'd').pixels);
+}
+
+TEST_F(SmallPack, OtherNamesNeedThePacksVectors) {
+  pack_words({.pack = pack, .glove = root / "glove.txt"});
+  const nlohmann::json details = Pack(pack).part_details("words");
+  EXPECT_EQ(prepare_class_vectors({"Big_dog"}, root / "glove.txt", details).values,
+            (std::vector<float>{5, 6}));
+  EXPECT_THROW(prepare_class_vectors({"Big_dog"}, root / "other.txt", details), InputError);
+}
+
+TEST_F(SmallPack, OtherCaptionsNeedThePacksVectors) {
+  write_file(root / "own.csv", "image,text\ndog/1.png,Grey dog\n");
+  pack_text({.pack = pack, .glove = root / "glove.txt", .captions = root / "own.csv"});
+  const ImageTexts packed = read_texts(Pack(pack));
+  EXPECT_TRUE(packed.tokens_of(0).empty());
+  EXPECT_EQ(packed.words.at(packed.tokens_of(1)[1]), "dog");
+
+  const nlohmann::json details = Pack(pack).part_details("text");
+  write_file(root / "new.csv", "image,text\nb.jpg,big!\n");
+  const ImageTexts texts =
+      prepare_captions(root / "new.csv", {"a.jpg", "b.jpg"}, root / "glove.txt", details);
+  EXPECT_EQ(texts.starts, (std::vector<int64_t>{0, 0, 1}));
+  EXPECT_EQ(texts.vectors.values, (std::vector<float>{0, 0, 7, 8}));
+  EXPECT_THROW(prepare_captions(root / "new.csv", {"b.jpg"}, root / "other.txt", details), InputError);
+}
+
+TEST_F(SmallPack, ThePreviewScalesBoxesToTheTile) {
+  const fs::path shard = root / region_shard_name(0);
+  write_region_shard(shard, 2, {1, 1},
+                     [] { return ImageRegions{400, 200, {{{50, 200, 150, 300}}}, std::string(2, 0)}; });
+  PackUpdate(pack).commit({.name = "regions", .files = {shard}}, false);
+  const RgbImage sheet = contact_sheet(Pack(pack));
+  const auto is_red = [&](int y, int x) {
+    return sheet.at(28 + y, 12 + x)[0] == 255 && sheet.at(28 + y, 12 + x)[1] == 0;
+  };
+  EXPECT_TRUE(is_red(48, 24) && is_red(72, 72) && is_red(60, 24));
+  EXPECT_FALSE(is_red(47, 24) || is_red(72, 73) || is_red(60, 48));
+}
+
+}  // namespace
+}  // namespace kshot
