@@ -64,7 +64,8 @@ int64_t default_size(const Layout& layout) {
   return sides.size() == 1 ? std::min(*sides.begin(), usual) : usual;
 }
 
-/// The groups of images with the same pixels that lie in more than one split.
+/// The groups of images with the same pixels that lie in more than one split. Each names one image of a
+/// class.
 nlohmann::json duplicates_across_splits(const Layout& layout, const std::vector<uint64_t>& hashes) {
   std::vector<int64_t> order(hashes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -76,9 +77,11 @@ nlohmann::json duplicates_across_splits(const Layout& layout, const std::vector<
     last = std::find_if(first, order.end(), [&](int64_t i) { return hashes[i] != hashes[*first]; });
     if (class_of(*first).split == class_of(last[-1]).split) continue;
     auto& group = groups.emplace_back();
-    for (const int64_t i : std::span(first, last))
+    for (const int64_t i : std::span(first, last)) {
+      if (!group.empty() && group.back()["class"] == class_of(i).id) continue;
       group.push_back(
           {{"image", layout.images[i].source->id}, {"class", class_of(i).id}, {"split", class_of(i).split}});
+    }
   }
   return groups;
 }

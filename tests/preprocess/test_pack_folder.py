@@ -113,6 +113,8 @@ def test_inspect_counts_and_finds_duplicates(kshot, pack, source, images):
     counts = {split: (own["classes"], own["images"]) for split, own in summary["splits"].items()}
     assert counts == {"train": (3, 10), "val": (2, 6), "test": (2, 7)}
     assert len(summary["parts"]["images"]["duplicates"]) == 1
+    save(images["ant"][0], source / "test/fox/second_copy.bmp")
+    assert [len(group) for group in pack(source).details("images")["duplicates"]] == [2]
 
 
 def test_inspect_finds_damage(kshot, earlier, tmp_path):

@@ -16,7 +16,7 @@ class ByteReader {
 
   template <class T>
   T little_endian() {
-    T number;
+    T number{};
     take(sizeof(T)).view().copy(reinterpret_cast<char*>(&number), sizeof(T));
     return number;
   }
