@@ -8,6 +8,8 @@ target_link_libraries(kshot_plain INTERFACE fmt::fmt nlohmann_json::nlohmann_jso
 
 add_library(kshot_torch INTERFACE)
 target_link_libraries(kshot_torch INTERFACE kshot_plain torch)
+# The PyTorch wheel's libtorch.so exports its own std::filesystem, whose remove_all crashes, so the real one comes first.
+target_link_options(kshot_torch INTERFACE "LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state")
 
 # Compiles a target with one of the precompiled headers. OpenMP's flag must match the header's, so it is private.
 function(kshot_use_headers target kind)
