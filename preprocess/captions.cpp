@@ -1,4 +1,5 @@
 #include "image_files.hpp"
+#include "kshot/core/progress.hpp"
 #include "kshot/formats/csv.hpp"
 #include "kshot/formats/json.hpp"
 #include "kshot/formats/problems.hpp"
@@ -26,9 +27,9 @@ Captions captions_in_tree(const fs::path& folder) {
 }
 
 Captions captions_in_table(const fs::path& path) {
-  auto rows = read_columns(path, {caption_images, caption_texts});
+  auto rows = read_columns(path, {caption_images, caption_texts}, notify);
   Captions found{.of_classes = !rows};
-  if (!rows) rows = read_columns(path, {caption_classes, caption_texts});
+  if (!rows) rows = read_columns(path, {caption_classes, caption_texts}, notify);
   if (!rows)
     throw InputError("{} has no headings; start it with 'image,text' or 'class,text'", path.string());
   for (auto& row : *rows)

@@ -27,11 +27,6 @@ size_t class_depth(const std::vector<std::string>& images) {
   return names.size() == 1 && parents.size() > 1 ? depth - 1 : depth;
 }
 
-void note_files(Dataset& dataset, std::string_view what, const std::vector<std::string>& files) {
-  if (!files.empty())
-    dataset.notes.push_back(fmt::format("skipped {} {}: {}", files.size(), what, first_few(files, 3)));
-}
-
 /// The split that the nearest of these folders is named after.
 std::string split_of_folders(std::string own, std::span<const std::string_view> folders) {
   for (const auto folder : folders) {
@@ -57,13 +52,15 @@ bool read_class_folders(const Source& source, Dataset& dataset) {
   const FileTree tree(source.folder);
   const size_t usual_depth = class_depth(tree.images);
   if (usual_depth == 0) return false;
-  const size_t depth = source.options.class_level > 0 ? source.options.class_level : usual_depth;
+  const int64_t level = source.options.class_level;
+  const size_t fixed_depth = level > 0 ? level : usual_depth;
   const std::string own_split = split_named(fs::canonical(source.folder).filename().string());
   std::vector<std::string> strays;
   std::vector<std::string> background;
   std::map<std::string, std::set<std::string>> parents;
   for (const auto& id : tree.images) {
     const auto parts = pieces_of(id, "/");
+    const size_t depth = level == leaf_level ? std::max<size_t>(parts.size() - 1, 1) : fixed_depth;
     if (parts.size() <= depth) {
       strays.push_back(id);
     } else if (const std::string name(parts[depth - 1]); name == "BACKGROUND_Google") {
@@ -75,16 +72,19 @@ bool read_class_folders(const Source& source, Dataset& dataset) {
     }
   }
   if (strays.size() == tree.images.size())
-    throw InputError("--class-level is {}, but no image lies that deep; most are at level {}", depth,
+    throw InputError("--class-level is {}, but no image lies that deep; most are at level {}", level,
                      usual_depth);
-  if (source.options.class_level == 0 && depth > 1 && !strays.empty())
+  if (level == 0 && usual_depth > 1 && !strays.empty())
     dataset.notes.push_back(
-        fmt::format("the classes are the folders at level {}; --class-level chooses another", depth));
+        fmt::format("the classes are the folders at level {}; --class-level chooses another, and "
+                    "--class-level leaves takes each image's own folder",
+                    usual_depth));
   note_pooled_classes(dataset, parents);
-  note_files(dataset, "images outside the class folders", strays);
-  note_files(dataset, "images of BACKGROUND_Google, which is no class of Caltech-101", background);
-  note_files(dataset, "files that are not images", tree.others);
-  note_files(dataset, "hidden or temporary files and folders", tree.clutter);
+  dataset.note_skipped("images outside the class folders", strays);
+  dataset.note_skipped("images of BACKGROUND_Google, which is no class of Caltech-101", background);
+  dataset.note_skipped("files that are not images", tree.others);
+  dataset.note_skipped("hidden or temporary files and folders", tree.clutter);
+  dataset.note_skipped("empty folders", tree.empty_folders);
   dataset.has_class_folders = true;
   return true;
 }

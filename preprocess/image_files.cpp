@@ -41,13 +41,14 @@ void add_files(FileTree& tree, const fs::path& folder, const std::string& prefix
     }
   }
   if (error) throw InputError("cannot read {}: {}", folder.string(), error.message());
+  if (fs::is_empty(folder)) tree.empty_folders.push_back(prefix);
 }
 
 }  // namespace
 
 FileTree::FileTree(const fs::path& folder) {
   add_files(*this, folder, "", {});
-  for (auto* files : {&images, &others, &clutter}) std::ranges::sort(*files);
+  for (auto* files : {&images, &others, &clutter, &empty_folders}) std::ranges::sort(*files);
 }
 
 bool has_image_extension(std::string_view name) {

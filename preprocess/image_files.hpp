@@ -17,6 +17,7 @@ struct FileTree {
   std::vector<std::string> others;
   /// What operating systems and tools leave behind.
   std::vector<std::string> clutter;
+  std::vector<std::string> empty_folders;
 };
 
 /// Also true for formats that can't be decoded, so that those are refused rather than passed over.

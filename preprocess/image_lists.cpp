@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image_files.hpp"
+#include "kshot/core/progress.hpp"
 #include "kshot/formats/csv.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -82,13 +83,19 @@ class ListedImageFinder {
   std::set<std::string> classes_;
 };
 
-/// "Cat" beside "cat" is a slip, unless the image lies in a folder of just that name.
+struct Spelling {
+  std::string text;
+  bool is_a_folder = false;
+};
+
+/// "Cat" beside "cat" is a slip, unless the images of both lie in folders of just those names.
 void require_one_spelling(const ListedImage& image, const std::string& id,
-                          std::map<std::string, std::string>& spellings) {
-  const std::string own = composed(image.class_id);
-  const std::string& first = spellings.emplace(folded(own), own).first->second;
-  if (first != own && composed(fs::path(id).parent_path().filename().string()) != own)
-    throw InputError("the classes '{}' and '{}' differ only in letter case", first, image.class_id);
+                          std::map<std::string, Spelling>& spellings) {
+  const std::string text = composed(image.class_id);
+  const Spelling own{text, composed(fs::path(id).parent_path().filename().string()) == text};
+  const Spelling& first = spellings.emplace(folded(text), own).first->second;
+  if (first.text != text && !(first.is_a_folder && own.is_a_folder))
+    throw InputError("the classes '{}' and '{}' differ only in letter case", first.text, image.class_id);
 }
 
 SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
@@ -116,9 +123,11 @@ std::vector<SourceImage> images_within_reach(const std::vector<ListedImage>& lis
 
 std::optional<std::vector<ListedImage>> read_image_list(const fs::path& path, const std::string& split) {
   if (lower_case(path.extension().string()) == ".json") return read_json_list(path, split);
-  const auto rows = read_columns(path, {{"filename", "image_name", "file_name", "image", "image_path",
-                                         "file_path", "filepath", "file", "path"},
-                                        {"label", "class_name", "class", "wnid", "category"}});
+  const auto rows = read_columns(path,
+                                 {{"filename", "image_name", "file_name", "image", "image_path", "file_path",
+                                   "filepath", "file", "path"},
+                                  {"label", "class_name", "class", "wnid", "category"}},
+                                 notify);
   if (!rows) return std::nullopt;
   std::vector<ListedImage> listed;
   for (const auto& row : *rows) {
@@ -133,7 +142,7 @@ void add_listed_images(const std::vector<ListedImage>& listed, std::vector<Sourc
                        Dataset& dataset) {
   const ListedImageFinder finder(listed, available);
   std::vector<const ListedImage*> taken_by(available.size());
-  std::map<std::string, std::string> spellings;
+  std::map<std::string, Spelling> spellings;
   std::vector<std::string> problems;
   for (const auto& image : listed) {
     try {

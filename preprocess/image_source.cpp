@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "image_lists.hpp"
 #include "kshot/formats/archive.hpp"
@@ -24,19 +25,31 @@ Source folder_source(const fs::path& folder, const SourceOptions& options) {
 }
 
 /// The new folder has the archive's name, which may be that of a class or a split.
-fs::path unpack_into(const fs::path& parent, const fs::path& archive) {
+fs::path unpack_into(const fs::path& parent, const fs::path& archive, const SourceOptions& options) {
   const fs::path stem = archive.stem();
   fs::path folder = parent / (stem.extension() == ".tar" ? stem.stem() : stem);
   fs::create_directories(folder);
-  extract_archive(archive, folder);
+  extract_archive(archive, folder, options.allowance.get());
   return folder;
+}
+
+void note_passed_over(const Source& source, const std::function<bool(const fs::path&)>& was_read,
+                      Dataset& dataset) {
+  std::vector<std::string> names;
+  for (const auto& path : source.entries) {
+    if (!was_read(path)) names.push_back(path.filename());
+  }
+  dataset.note_skipped("files or folders beside the data (name one as a further source to add it)", names);
 }
 
 /// Archives and downloads wrap their data in a folder, perhaps beside a note.
 bool read_wrapped_folder(const Source& source, Dataset& dataset) {
   const std::vector<fs::path> folders = source.folders();
-  return folders.size() == 1 && !fs::equivalent(folders[0], source.folder) &&
-         read_any_form(folder_source(folders[0], source.options), dataset);
+  if (folders.size() != 1 || fs::equivalent(folders[0], source.folder) ||
+      !read_any_form(folder_source(folders[0], source.options), dataset))
+    return false;
+  note_passed_over(source, [&](const fs::path& path) { return path == folders[0]; }, dataset);
+  return true;
 }
 
 /// Caltech-101's zip file holds its images as a .tar.gz, and ILSVRC's tar file has a tar file for each class.
@@ -44,9 +57,11 @@ bool read_inner_archives(const Source& source, Dataset& dataset) {
   const fs::path folder = source.options.scratch / "inner";
   if (fs::exists(folder)) return false;
   for (const auto& path : source.entries) {
-    if (is_archive(path)) unpack_into(folder, path);
+    if (is_archive(path)) unpack_into(folder, path, source.options);
   }
-  return fs::exists(folder) && read_any_form(folder_source(folder, source.options), dataset);
+  if (!fs::exists(folder) || !read_any_form(folder_source(folder, source.options), dataset)) return false;
+  note_passed_over(source, is_archive, dataset);
+  return true;
 }
 
 bool read_any_form(const Source& source, Dataset& dataset) {
@@ -57,11 +72,12 @@ bool read_any_form(const Source& source, Dataset& dataset) {
   return found;
 }
 
-Source open_source(const fs::path& path, const SourceOptions& options) {
+Source open_source(const fs::path& path, SourceOptions options) {
   if (!fs::exists(path)) throw InputError("cannot read {}: there is no such file or folder", path.string());
   if (fs::is_directory(path)) return folder_source(path, options);
   if (!is_archive(path)) return {path.has_parent_path() ? path.parent_path() : ".", {path}, options};
-  return folder_source(unpack_into(options.scratch / "outer", path), options);
+  options.allowance = std::make_shared<uint64_t>(expansion_allowance(path));
+  return folder_source(unpack_into(options.scratch / "outer", path, options), options);
 }
 
 /// Several sources may name their images alike, so an id that is taken gets its source's number in front.
@@ -72,6 +88,19 @@ void sort_and_distinguish(std::vector<SourceImage>& images) {
       first = i;
     } else {
       images[i].id = fmt::format("{}/{}", i - first + 1, images[i].id);
+    }
+  }
+}
+
+/// An id that several classes have gets each one's own in front.
+void distinguish_across_classes(Dataset& dataset) {
+  std::unordered_map<std::string, int> uses;
+  for (const auto& [id, entry] : dataset.classes) {
+    for (const SourceImage& image : entry.images) ++uses[image.id];
+  }
+  for (auto& [id, entry] : dataset.classes) {
+    for (SourceImage& image : entry.images) {
+      if (uses[image.id] > 1) image.id = fmt::format("{}/{}", id, image.id);
     }
   }
 }
@@ -91,6 +120,11 @@ SourceClass& Dataset::add(const std::string& class_id, const std::string& split,
   entry.images.push_back(std::move(image));
   if (!split.empty()) entry.splits.insert(split);
   return entry;
+}
+
+void Dataset::note_skipped(std::string_view what, const std::vector<std::string>& names) {
+  if (!names.empty())
+    notes.push_back(fmt::format("skipped {} {}: {}", names.size(), what, first_few(names, 3)));
 }
 
 std::optional<fs::path> Source::entry(std::string_view name) const {
@@ -150,9 +184,10 @@ Dataset read_sources(const std::vector<fs::path>& sources, const SourceOptions& 
   }
   if (options.crop && !dataset.has_boxes)
     throw InputError("--crop needs CUB's images.txt and bounding_boxes.txt, and the source has none");
-  if (options.class_level > 0 && !dataset.has_class_folders)
+  if (options.class_level != 0 && !dataset.has_class_folders)
     throw InputError("--class-level needs class folders, and the source has another form");
   for (auto& [id, entry] : dataset.classes) sort_and_distinguish(entry.images);
+  if (sources.size() > 1) distinguish_across_classes(dataset);
   return dataset;
 }
 

@@ -48,7 +48,11 @@ SplitMap benchmark_split(std::string_view name, const HeldOutClasses& held_out,
   for (const auto& [split, names] : {std::pair("val", held_out.val), std::pair("test", held_out.test)}) {
     for (const auto wanted : pieces_of(names)) {
       const auto found = std::ranges::find(ids, lower_case(wanted), lower_case);
-      found == ids.end() ? missing.emplace_back(wanted) : splits[*found] = split;
+      if (found == ids.end()) {
+        missing.emplace_back(wanted);
+      } else {
+        splits[*found] = split;
+      }
     }
   }
   if (ids.size() != held_out.classes || !missing.empty()) {

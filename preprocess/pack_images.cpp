@@ -31,16 +31,26 @@ struct Layout {
     for (const auto& image : entry.images) images.push_back({&image, label});
   }
 
-  void drop(const std::map<int64_t, std::string>& positions) {
-    for (const auto& [position, cause] : positions) {
-      images[position].source = nullptr;
-      PackClass& entry = classes[images[position].label];
-      if (--entry.images == 0)
-        throw InputError("no image of the class '{}' can be read: {}", entry.id, cause);
+  /// A class that is left with under `min_images` goes too.
+  void drop(const std::map<int64_t, std::string>& failures, int64_t min_images) {
+    const std::vector<LabelledImage> earlier = std::exchange(images, {});
+    for (PackClass& entry : std::exchange(classes, {})) {
+      const int64_t first = std::exchange(entry.first_image, std::ssize(images));
+      for (int64_t i = first; i < first + entry.images; ++i) {
+        if (!failures.contains(i))
+          images.push_back({earlier[i].source, static_cast<int32_t>(classes.size())});
+      }
+      entry.images = std::ssize(images) - entry.first_image;
+      if (entry.images == 0)
+        throw InputError("no image of the class '{}' can be read: {}", entry.id, failures.at(first));
+      if (entry.images >= min_images) {
+        classes.push_back(std::move(entry));
+      } else {
+        notify(fmt::format("left out the class '{}', which has {} good images", entry.id, entry.images));
+        images.resize(entry.first_image);
+      }
     }
-    std::erase_if(images, [](const LabelledImage& image) { return image.source == nullptr; });
-    for (size_t i = 1; i < classes.size(); ++i)
-      classes[i].first_image = classes[i - 1].first_image + classes[i - 1].images;
+    if (classes.empty()) throw InputError("no class has {} good images; lower --min-images", min_images);
   }
 
   std::vector<PackClass> classes;
@@ -111,7 +121,7 @@ std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashe
   return digest(text + digest(bytes_of(std::span(hashes))));
 }
 
-NewPart write_images_part(Layout& layout, const ShardPlan& plan, bool skip_bad) {
+NewPart write_images_part(Layout& layout, const ShardPlan& plan, const PackImagesOptions& options) {
   WrittenShards written = write_image_shards(layout.images, plan);
   std::vector<std::string> bad;
   auto skipped = nlohmann::json::array();
@@ -120,9 +130,9 @@ NewPart write_images_part(Layout& layout, const ShardPlan& plan, bool skip_bad) 
       bad.push_back(cause);
       skipped.push_back(layout.images[position].source->id);
     }
-    if (!skip_bad)
+    if (!options.skip_bad)
       refuse_problems("some images are bad", bad, "replace them, or pass --skip-bad to pack the rest");
-    layout.drop(written.failures);
+    layout.drop(written.failures, options.min_images);
     written = write_image_shards(layout.images, plan);
   }
   check_copies(layout, written.hashes);
@@ -145,12 +155,12 @@ void pack_images(const PackImagesOptions& options) {
   if (!options.names.empty()) rename_classes(layout.classes, here_or_in_source(options.names, dataset));
   const int64_t size = options.size ? *options.size : default_size(layout);
   const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20)};
-  NewPart part = write_images_part(layout, plan, options.skip_bad);
+  NewPart part = write_images_part(layout, plan, options);
   part.preparation = {
       {"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}};
   for (const auto& source : options.sources)
     part.details["sources"].push_back(fs::canonical(source).string());
-  if (options.class_level > 0) part.details["class_level"] = options.class_level;
+  if (options.class_level != 0) part.details["class_level"] = options.class_level;
   // `pack words --names` may have renamed the classes since.
   if (fs::exists(manifest_path(options.out)) && Pack(options.out).part_hash("images") == part.hash)
     part.classes.clear();

@@ -8,6 +8,7 @@
 #include "kshot/formats/hdf5.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
+#include "kshot/formats/unicode.hpp"
 #include "kshot/formats/word_vectors.hpp"
 #include "kshot/store/pack_update.hpp"
 #include "vector_probes.hpp"
@@ -20,8 +21,8 @@ std::set<std::string> spellings_in(const std::vector<PackClass>& classes) {
   for (const auto& entry : classes) {
     for (const auto& synonym : synonyms_of(entry.name)) {
       for (const auto& word : synonym) {
-        spellings.insert({word, lower_case(word)});
-        for (const auto part : pieces_of(word, "-")) spellings.insert({std::string(part), lower_case(part)});
+        spellings.insert({word, folded(word)});
+        for (const auto part : pieces_of(word, "-")) spellings.insert({std::string(part), folded(part)});
       }
     }
   }
@@ -33,7 +34,7 @@ struct LookedUpName {
   LookedUpName(const std::vector<std::string>& words, const WordVectors& file) {
     const auto look_up = [&](std::string_view word) {
       auto found = file.vectors.find(word);
-      if (found == file.vectors.end()) found = file.vectors.find(lower_case(word));
+      if (found == file.vectors.end()) found = file.vectors.find(folded(word));
       if (found != file.vectors.end()) known.push_back(found->first);
       return found != file.vectors.end();
     };
@@ -97,6 +98,8 @@ struct ClassVectors {
   std::map<std::string, std::string> fallbacks;
   /// The names without a known word.
   std::vector<std::string> unknown;
+
+  bool knows_too_few() const { return std::ssize(unknown) * 5 > table.rows; }
 };
 
 /// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
@@ -134,8 +137,9 @@ void pack_words(const PackWordsOptions& options) {
       .name = "words", .files = {update.staging() / "words.h5"}, .classes = Pack(options.pack).classes()};
   if (!options.names.empty()) rename_classes(part.classes, options.names);
   const WordVectors file = read_word_vectors(options.glove, spellings_in(part.classes));
-  const auto [table, fallbacks, unknown] = class_vectors(part.classes, file);
-  if (unknown.size() * 5 > part.classes.size()) {
+  const ClassVectors vectors = class_vectors(part.classes, file);
+  const auto& [table, fallbacks, unknown] = vectors;
+  if (vectors.knows_too_few()) {
     throw InputError(
         "{} knows no word of {} of the {} class names: {}; name the classes in words, with --names "
         "and a file of lines such as 'n01532829 house finch, linnet'",
@@ -153,7 +157,7 @@ FloatTable prepare_class_vectors(const std::vector<std::string>& names, const fs
   std::vector<PackClass> classes;
   for (const auto& name : names) classes.push_back({name, name});
   ClassVectors vectors = class_vectors(classes, read_vectors_like(details, glove, spellings_in(classes)));
-  if (vectors.unknown.size() * 5 > names.size()) {
+  if (vectors.knows_too_few()) {
     throw InputError("{} knows no word of the class names {}; name the folders in words", glove.string(),
                      first_few(vectors.unknown, 5));
   }

@@ -117,7 +117,8 @@ void apply_split_lists(const fs::path& folder, Dataset& dataset) {
         "'filename,label', or move it away",
         class_lists[0].string());
   }
-  images.empty() ? keep_listed_classes(class_lists, dataset) : keep_listed_images(images, dataset);
+  if (images.empty()) return keep_listed_classes(class_lists, dataset);
+  keep_listed_images(images, dataset);
 }
 
 }  // namespace kshot

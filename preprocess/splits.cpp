@@ -42,8 +42,9 @@ std::string usual_counts(size_t classes) {
 SplitMap drawn_split(const std::vector<int64_t>& counts, int64_t seed, const std::vector<std::string>& ids) {
   const int64_t total = std::reduce(counts.begin(), counts.end());
   if (total != std::ssize(ids)) {
-    throw InputError("--splits {} makes {} classes, but there are {}; try --splits {}",
-                     fmt::join(counts, "/"), total, ids.size(), usual_counts(ids.size()));
+    throw InputError(
+        "--splits {} makes {} classes, but there are {}; try --splits {}, or shares such as 60%/20%/20%",
+        fmt::join(counts, "/"), total, ids.size(), usual_counts(ids.size()));
   }
   SplitMap splits;
   const std::vector<int64_t> order = Random(seed, "splits").choose(total, total);
@@ -63,7 +64,8 @@ void require_own_splits(const Dataset& dataset) {
       shared.push_back(fmt::format("'{}' is in {}", id, fmt::join(entry.splits, " and ")));
   }
   const std::string remedy = fmt::format(
-      "pass --splits with counts such as {}, a folder of class lists, or cifar-fs, fc100, cub or caltech101",
+      "pass --splits with counts such as {}, shares such as 60%/20%/20%, a folder of class lists, or "
+      "cifar-fs, fc100, cub or caltech101",
       usual_counts(dataset.classes.size()));
   refuse_problems("few-shot splits must have different classes, but", shared,
                   "to pool each class's images and divide the classes, " + remedy);
@@ -104,8 +106,8 @@ std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t s
   }
   if (!fs::is_directory(folder)) {
     throw InputError(
-        "--splits {} is not a folder of class lists, three counts such as {}, or one of cifar-fs, fc100, cub "
-        "and caltech101",
+        "--splits {} is not a folder of class lists, three counts such as {}, shares such as 60%/20%/20%, or "
+        "one of cifar-fs, fc100, cub and caltech101",
         splits, usual_counts(ids.size()));
   }
   apply_split_lists(folder, dataset);

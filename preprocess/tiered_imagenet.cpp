@@ -24,9 +24,9 @@ std::vector<SourceImage> png_pickle_images(const fs::path& path) {
 }
 
 /// The array is too large for memory, so it is unpacked to a file. OpenCV wrote it, blue first.
-std::vector<SourceImage> npz_images(const fs::path& path, const fs::path& scratch) {
-  const fs::path folder = scratch / path.stem();
-  extract_archive(path, folder);
+std::vector<SourceImage> npz_images(const fs::path& path, const SourceOptions& options) {
+  const fs::path folder = options.scratch / path.stem();
+  extract_archive(path, folder, options.allowance.get());
   return reading(path, [&] {
     if (!fs::exists(folder / "images.npy")) throw InputError("it has no array named 'images'");
     const ArrayFile file(folder / "images.npy");
@@ -68,8 +68,8 @@ bool read_tiered_imagenet(const Source& source, Dataset& dataset) {
     const fs::path labels = source.folder / (split + "_labels.pkl");
     if (!fs::exists(labels))
       throw InputError("{} needs {} beside it", (pngs ? *pngs : *npz).string(), labels.filename().string());
-    auto images = pngs ? reading(*pngs, [&] { return png_pickle_images(*pngs); })
-                       : npz_images(*npz, source.options.scratch);
+    auto images =
+        pngs ? reading(*pngs, [&] { return png_pickle_images(*pngs); }) : npz_images(*npz, source.options);
     reading(labels, [&] {
       add_tiered_split(std::move(images), ArrayFile(labels).unpickle()->root(), split, dataset);
     });

@@ -9,13 +9,11 @@
 namespace kshot {
 namespace {
 
-/// How many bytes of punctuation or white space the text starts with. Word processors bring U+2000 to U+207F,
-/// and CUB's captions have U+FFFD for spaces.
+/// How many bytes the text starts with that belong to no word.
 size_t gap_at(std::string_view text) {
-  if (text.starts_with("\xe2\x80") || text.starts_with("\xe2\x81") || text.starts_with("\ufffd")) return 3;
-  if (text.starts_with("\u00a0")) return 2;
   const auto byte = static_cast<unsigned char>(text[0]);
-  return byte >= 0x80 || byte == '-' || std::isalnum(byte) != 0 ? 0 : 1;
+  if (byte >= 0x80) return punctuation_length(text);
+  return byte == '-' || std::isalnum(byte) != 0 ? 0 : 1;
 }
 
 class Tokenizer {

@@ -6,10 +6,16 @@
 
 #include "kshot/cli/command.hpp"
 #include "kshot/formats/archive.hpp"
+#include "kshot/preprocess/image_source.hpp"
 #include "kshot/preprocess/inspect.hpp"
 
 namespace kshot {
 namespace {
+
+int64_t class_level(const Arguments& arguments) {
+  if (arguments.text("class-level") == "leaves") return leaf_level;
+  return arguments.integer("class-level", 1, most_folder_levels).value_or(0);
+}
 
 void run_pack_images(const Arguments& arguments) {
   PackImagesOptions options{
@@ -19,7 +25,7 @@ void run_pack_images(const Arguments& arguments) {
       .split_seed = arguments.integer("split-seed", 0, std::numeric_limits<int64_t>::max()).value_or(0),
       .size = arguments.integer("size", 1, 1024),
       .names = arguments.text("names"),
-      .class_level = arguments.integer("class-level", 1, most_folder_levels).value_or(0),
+      .class_level = class_level(arguments),
       .min_images = arguments.integer("min-images", 1, 1 << 30).value_or(1),
       .crop = arguments.has("crop"),
       .skip_bad = arguments.has("skip-bad"),
@@ -31,7 +37,7 @@ void run_pack_images(const Arguments& arguments) {
 
 const Registry<Command> pack_images_command{
     "pack images",
-    {.summary = "Decode a dataset once, into a pack that the other commands read",
+    {.summary = "decode a dataset once, into a pack that the other commands read",
      .operands = {"SOURCE..."},
      .options = {{"out", "PACK", "the folder to make", true},
                  {"splits", "NAME|DIR|64/16/20",
@@ -39,7 +45,7 @@ const Registry<Command> pack_images_command{
                  {"split-seed", "N", "the seed that draws the classes for counts (default 0)"},
                  {"size", "N", "resize to N×N (default 84; smaller squares keep their size)"},
                  {"names", "FILE", "class names, in lines of 'id synonym, synonym'"},
-                 {"class-level", "N",
+                 {"class-level", "N|leaves",
                   "the level of folders that has the classes (default: where most images lie)"},
                  {"min-images", "N", "leave out the classes that have fewer images"},
                  {"shard-mb", "N", "the most pixels in one file, in MiB (default 1024)"},

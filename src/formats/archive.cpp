@@ -9,6 +9,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "gzip_stream.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -19,6 +20,7 @@ namespace {
 /// Images and numbers shrink to a twentieth at best, and zeros to a thousandth or less.
 constexpr uint64_t most_expansion = 200;
 constexpr uint64_t harmless_expansion = 256U << 20U;
+constexpr std::string_view gzip_signature = "\x1f\x8b";
 
 /// libarchive converts names to the thread's locale, and in the default one drops those that are not ASCII.
 int next_header_in_utf8(archive* reader, archive_entry** entry) {
@@ -47,7 +49,11 @@ void write_member(ArchiveReader& reader, const fs::path& path) {
 
 }  // namespace
 
-ArchiveReader::ArchiveReader(const fs::path& path)
+uint64_t expansion_allowance(const fs::path& path) {
+  return harmless_expansion + most_expansion * fs::file_size(path);
+}
+
+ArchiveReader::ArchiveReader(const fs::path& path, std::optional<uint64_t> allowance)
     : archive_(archive_read_new(), archive_read_free), block_(64U << 10U, 0) {
   archive_read_support_filter_gzip(archive_.get());
   archive_read_support_filter_bzip2(archive_.get());
@@ -56,8 +62,10 @@ ArchiveReader::ArchiveReader(const fs::path& path)
   archive_read_support_format_zip(archive_.get());
   archive_read_support_format_raw(archive_.get());
   constexpr size_t block_bytes = 1U << 18U;
-  check(archive_read_open_filename(archive_.get(), path.c_str(), block_bytes));
-  allowance_ = harmless_expansion + most_expansion * fs::file_size(path);
+  if (MappedFile(path).bytes().starts_with(gzip_signature)) gzip_ = std::make_shared<GzipStream>(path);
+  check(gzip_ ? gzip_->open(archive_.get())
+              : archive_read_open_filename(archive_.get(), path.c_str(), block_bytes));
+  allowance_ = allowance.value_or(expansion_allowance(path));
 }
 
 void ArchiveReader::count_expansion(uint64_t bytes) {
@@ -76,11 +84,24 @@ void ArchiveReader::check(int status) const {
                    trimmed(cause == nullptr ? "" : cause));
 }
 
+void ArchiveReader::check_end() const {
+  archive* reader = archive_.get();
+  const bool is_tar = (static_cast<unsigned>(archive_format(reader)) & unsigned{ARCHIVE_FORMAT_BASE_MASK}) ==
+                      ARCHIVE_FORMAT_TAR;
+  // libarchive takes a cut between two members for the end, which has blocks of zeros.
+  if (is_tar && archive_filter_bytes(reader, 0) == archive_read_header_position(reader))
+    throw InputError("it is cut short (it lacks the mark that ends a tar file); copy or download it again");
+  if (gzip_) check(gzip_->read_to_end(reader));
+}
+
 bool ArchiveReader::next() {
   archive_entry* entry = nullptr;
   do {
     const int status = next_header_in_utf8(archive_.get(), &entry);
-    if (status == ARCHIVE_EOF) return false;
+    if (status == ARCHIVE_EOF) {
+      check_end();
+      return false;
+    }
     if (status != ARCHIVE_WARN || archive_entry_pathname(entry) == nullptr) check(status);
     constexpr uint64_t header_bytes = 512;
     announced_ = archive_entry_size(entry);
@@ -103,7 +124,7 @@ std::string_view ArchiveReader::read_some() {
 }
 
 bool is_compressed_or_zip(std::string_view start) {
-  constexpr std::array<std::string_view, 4> signatures{"PK\x03\x04", "\x1f\x8b", "BZh", "\xfd\x37zXZ"};
+  constexpr std::array<std::string_view, 4> signatures{"PK\x03\x04", gzip_signature, "BZh", "\xfd\x37zXZ"};
   return std::ranges::any_of(signatures, [&](auto signature) { return start.starts_with(signature); });
 }
 
@@ -131,12 +152,12 @@ std::map<std::string, SharedBytes> read_archive(const fs::path& path) {
   return members;
 }
 
-void extract_archive(const fs::path& path, const fs::path& folder) {
+void extract_archive(const fs::path& path, const fs::path& folder, uint64_t* allowance) {
   const MappedFile whole(path);
   reading(path, [&] {
     refuse_web_page(whole.bytes());
     std::vector<std::pair<fs::path, std::string>> links;
-    ArchiveReader reader(path);
+    ArchiveReader reader(path, allowance != nullptr ? std::optional(*allowance) : std::nullopt);
     while (reader.next()) {
       const fs::path member = inside(folder, reader.name());
       fs::create_directories(member.parent_path());
@@ -153,6 +174,7 @@ void extract_archive(const fs::path& path, const fs::path& folder) {
       reader.count_expansion(fs::file_size(inside(folder, target)));
       fs::copy_file(inside(folder, target), member, fs::copy_options::overwrite_existing);
     }
+    if (allowance != nullptr) *allowance = reader.allowance_left();
   });
 }
 

@@ -1,6 +1,7 @@
 #include "kshot/formats/csv.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -23,6 +24,7 @@ class CsvParser {
       more = rest_.starts_with(stops_[0]);
       advance(1);
     }
+    row.width = row.cells.size();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
     return row;
   }
@@ -60,10 +62,7 @@ class CsvParser {
 
 std::vector<size_t> column_positions(std::vector<std::string> headings,
                                      const std::vector<ColumnNames>& columns) {
-  for (auto& heading : headings) {
-    heading = lower_case(heading);
-    std::ranges::replace(heading, ' ', '_');
-  }
+  for (auto& heading : headings) heading = plain_heading(heading);
   std::vector<size_t> positions;
   for (const auto& names : columns) {
     const auto name = std::ranges::find_first_of(names, headings);
@@ -73,26 +72,89 @@ std::vector<size_t> column_positions(std::vector<std::string> headings,
   return positions;
 }
 
-std::vector<CsvRow> rows_under(const CsvRow& header, const std::vector<size_t>& positions, CsvParser& parser,
-                               const std::filesystem::path& path) {
+struct CsvTable {
+  /// What stands above the header.
+  std::vector<CsvRow> titles;
+  CsvRow header;
+  /// Of the wanted columns.
+  std::vector<size_t> positions;
   std::vector<CsvRow> rows;
-  std::vector<std::string> problems;
+};
+
+std::optional<CsvTable> find_table(std::string_view text, char separator,
+                                   const std::vector<ColumnNames>& columns) {
+  CsvParser parser(text, separator);
+  CsvTable table;
+  while (table.positions.empty()) {
+    if (parser.done() || std::ssize(table.titles) > most_title_rows) return std::nullopt;
+    table.positions = column_positions(table.titles.emplace_back(parser.row()).cells, columns);
+  }
+  table.header = table.titles.back();
+  table.titles.pop_back();
   while (!parser.done()) {
     CsvRow row = parser.row();
-    if (row.cells.empty() || row.cells == header.cells) continue;
-    if (row.cells.size() > header.cells.size()) {
-      problems.push_back(fmt::format("line {} has {} cells", row.line, row.cells.size()));
-    }
-    row.cells.resize(header.cells.size());
-    CsvRow& wanted = rows.emplace_back(CsvRow{row.line, {}});
-    for (const size_t position : positions) wanted.cells.push_back(row.cells[position]);
+    if (!row.cells.empty() && row.cells != table.header.cells) table.rows.push_back(std::move(row));
   }
-  refuse_problems(fmt::format("{} has {} headings, but", path.string(), header.cells.size()), problems,
+  return table;
+}
+
+void refuse_repeated_headings(const CsvTable& table, const std::filesystem::path& path) {
+  const auto& headings = table.header.cells;
+  for (const size_t position : table.positions) {
+    if (std::ranges::count(headings, plain_heading(headings[position]), plain_heading) > 1)
+      throw InputError("{} has two columns headed '{}'; keep one, with a row for each value", path.string(),
+                       headings[position]);
+  }
+}
+
+/// A stray separator pushes the rest of a cell past the last column, or into one that is not read.
+void refuse_wide_rows(const CsvTable& table, const std::filesystem::path& path) {
+  if (table.rows.empty()) return;
+  const size_t usual =
+      std::max(table.header.width, std::ranges::min_element(table.rows, {}, &CsvRow::width)->width);
+  const size_t last_read = std::ranges::max(table.positions);
+  std::vector<std::string> problems;
+  for (const CsvRow& row : table.rows) {
+    if (row.cells.size() > table.header.cells.size() ||
+        (row.width > usual && row.cells.size() > last_read + 1))
+      problems.push_back(fmt::format("line {} has {} cells", row.line, row.width));
+  }
+  refuse_problems(fmt::format("{} has {} headings, but", path.string(), table.header.cells.size()), problems,
                   "put double quotes around a cell that has the separator in it");
-  return rows;
+}
+
+void tell_of_doubts(const CsvTable& table, const std::filesystem::path& path,
+                    const std::function<void(std::string_view)>& tell) {
+  const auto tell_of = [&](std::string_view what, const std::vector<std::string>& items) {
+    if (!items.empty()) tell(fmt::format("{}: {}: {}", path.string(), what, first_few(items, 5)));
+  };
+  const auto lines_where = [](const std::vector<CsvRow>& rows, const auto& applies) {
+    std::vector<std::string> lines;
+    for (const CsvRow& row : rows | std::views::filter(applies)) lines.push_back(std::to_string(row.line));
+    return lines;
+  };
+  std::vector<std::string> unread;
+  for (size_t i = 0; i < table.header.cells.size(); ++i) {
+    if (std::ranges::count(table.positions, i) == 0 && !table.header.cells[i].empty())
+      unread.push_back(table.header.cells[i]);
+  }
+  tell_of("these columns are not read", unread);
+  tell_of("these lines stand above the headings, and are not read",
+          lines_where(table.titles,
+                      [&](const CsvRow& row) { return row.cells.size() == table.header.cells.size(); }));
+  tell_of("a quoted cell runs on past the end of these lines", lines_where(table.rows, [](const CsvRow& row) {
+            return std::ranges::any_of(
+                row.cells, [](const std::string& cell) { return cell.find('\n') != std::string::npos; });
+          }));
 }
 
 }  // namespace
+
+std::string plain_heading(std::string_view cell) {
+  std::string heading = lower_case(cell);
+  std::ranges::replace(heading, ' ', '_');
+  return heading;
+}
 
 std::vector<std::string> cells_of(std::string_view line) {
   constexpr std::string_view separators = "\t;,";
@@ -101,16 +163,22 @@ std::vector<std::string> cells_of(std::string_view line) {
 }
 
 std::optional<std::vector<CsvRow>> read_columns(const std::filesystem::path& path,
-                                                const std::vector<ColumnNames>& columns) {
-  constexpr int most_title_rows = 20;
+                                                const std::vector<ColumnNames>& columns,
+                                                const std::function<void(std::string_view)>& tell) {
   const std::string text = read_text_of_lines(path);
   for (const char separator : {',', ';', '\t', '|'}) {
-    CsvParser parser(text, separator);
-    for (int titles = 0; titles <= most_title_rows && !parser.done(); ++titles) {
-      const CsvRow header = parser.row();
-      const std::vector<size_t> positions = column_positions(header.cells, columns);
-      if (!positions.empty()) return rows_under(header, positions, parser, path);
+    std::optional<CsvTable> table = find_table(text, separator, columns);
+    if (!table) continue;
+    refuse_repeated_headings(*table, path);
+    refuse_wide_rows(*table, path);
+    if (tell) tell_of_doubts(*table, path, tell);
+    for (CsvRow& row : table->rows) {
+      row.cells.resize(table->header.cells.size());
+      std::vector<std::string> wanted;
+      for (const size_t position : table->positions) wanted.push_back(row.cells[position]);
+      row.cells = std::move(wanted);
     }
+    return std::move(table->rows);
   }
   return std::nullopt;
 }

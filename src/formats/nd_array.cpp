@@ -8,10 +8,8 @@
 #include <utility>
 
 #include <fmt/ranges.h>
-#include <sys/mman.h>
 
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {
@@ -59,31 +57,6 @@ bool is_row_major(const ArrayShape& shape, const ArrayShape& strides) {
 }
 
 }  // namespace
-
-SharedBytes::SharedBytes(std::string bytes) {
-  const auto owner = std::make_shared<const std::string>(std::move(bytes));
-  owner_ = owner;
-  view_ = *owner;
-}
-
-SharedBytes SharedBytes::mapped(const fs::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  SharedBytes bytes;
-  bytes.owner_ = file;
-  bytes.view_ = bytes.mapping_ = file->bytes();
-  return bytes;
-}
-
-SharedBytes SharedBytes::slice(size_t offset, size_t count) const {
-  if (offset > size() || count > size() - offset) throw InputError("it is cut short or damaged");
-  SharedBytes part = *this;
-  part.view_ = view_.substr(offset, count);
-  return part;
-}
-
-void SharedBytes::release_pages() const {
-  if (!mapping_.empty()) ::madvise(const_cast<char*>(mapping_.data()), mapping_.size(), MADV_DONTNEED);
-}
 
 int64_t element_count(const ArrayShape& shape) {
   constexpr int64_t most = int64_t{1} << 48U;

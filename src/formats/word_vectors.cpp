@@ -69,8 +69,8 @@ class VectorScanner {
     std::vector<std::vector<std::string>> matches(stretches.size());
     parallel_for_each(std::ssize(stretches), [&](int64_t i) {
       const auto look = [&](std::string_view lines) { add_wanted_lines(lines, matches[i]); };
-      file.empty() ? look(stretches[i])
-                   : read_lines_in_pieces(file, stretches[i].data() - start, stretches[i].size(), look);
+      if (file.empty()) return look(stretches[i]);
+      read_lines_in_pieces(file, stretches[i].data() - start, stretches[i].size(), look);
     });
     for (const auto& line : matches | std::views::join) add(line);
     text = trimmed(text);
@@ -165,6 +165,9 @@ void scan_member(const fs::path& path, const std::string& member, VectorScanner&
     if (end == std::string::npos) throw InputError("it is not a text file of word vectors");
     scanner.scan(std::string_view(text).substr(0, end));
     text.erase(0, end);
+  }
+  // A checksum may come after the other members.
+  while (reader.next()) {
   }
   scanner.scan(text);
 }

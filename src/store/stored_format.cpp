@@ -6,13 +6,10 @@
 
 #include "kshot/core/files.hpp"
 #include "kshot/core/hash.hpp"
+#include "kshot/formats/json.hpp"
 
 namespace kshot {
 namespace {
-
-std::string json_text(const nlohmann::json& object, int indent = -1) {
-  return object.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
-}
 
 /// Release 0.1.0 wrote no checksum.
 bool passes_checksum(nlohmann::json& object) {

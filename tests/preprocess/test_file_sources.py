@@ -1,8 +1,10 @@
 """Each way of keeping image files gives the same pack."""
 
+import gzip
 import json
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -218,3 +220,48 @@ def test_easyfsl_folders_of_one_name_stay_apart(pack, tmp_path, images):
         roots = [f"{name}/character01" for name in names]
         write(root / f"{split}.json", json.dumps({"class_names": names, "class_roots": roots}))
     assert pack(root).splits["val"] == ["dog/character01", "eel/character01"]
+
+
+def test_a_changed_byte_in_a_gzip_file_is_noticed(refused, source, tmp_path):
+    tar = Path(shutil.make_archive(tmp_path / "data", "tar", source)).read_bytes()
+    # The tar file's padding, where nothing else would notice.
+    stored = bytearray(gzip.compress(tar + bytes(2**20), compresslevel=0))
+    stored[-100] ^= 1
+    assert "damaged" in refused(write(tmp_path / "data.tar.gz", stored))
+
+
+def test_a_tar_file_that_is_cut_between_members_is_noticed(refused, source, tmp_path):
+    whole = Path(shutil.make_archive(tmp_path / "data", "tar", source))
+    with tarfile.open(whole) as archive:
+        cut = archive.getmembers()[-1].offset
+    assert "cut short" in refused(write(tmp_path / "cut.tar", whole.read_bytes()[:cut]))
+
+
+def test_what_lies_beside_the_data_is_named(pack, source, tmp_path):
+    (source / "train/yak").mkdir()
+    wrapper = write(tmp_path / "wrapper/more.tar.gz", "").parent
+    source.rename(wrapper / "photos")
+    said = pack(wrapper).said
+    assert "more.tar.gz" in said
+    assert "1 empty folders: train/yak" in said
+
+
+def test_an_image_is_never_taken_from_a_folder_of_the_same_name(pack, refused, tmp_path, images):
+    root = write_folders(tmp_path / "data", images, "{name}/images/{i}.png")
+    pack(write_tables(root, row="{name}/images/{i}.png,{name}")).assert_holds(images)
+    (root / "ant/images/0.png").rename(root / "bee/images/9.png")
+    write(root / "train.csv", "filename,label\nant/images/9.png,ant\n")
+    assert "there is no image" in refused(root)
+
+
+def test_a_slip_in_letter_case_is_noticed_in_any_row(refused, tmp_path, images):
+    root = write_folders(tmp_path / "data", images)
+    write(root / "train.csv", "filename,label\nant_0.png,ANT\nant_1.png,ant\n")
+    assert "differ only in letter case" in refused(root)
+
+
+def test_sources_that_name_their_images_alike_give_distinct_ids(pack, tmp_path, images):
+    for name, split in (("ant", "train"), ("fox", "test")):
+        save(images[name][0], tmp_path / name / "1.png")
+        write(tmp_path / name / f"{split}.csv", f"filename,label\n1.png,{name}\n")
+    assert pack(tmp_path / "ant", tmp_path / "fox").ids == ["ant/1.png", "fox/1.png"]

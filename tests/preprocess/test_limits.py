@@ -121,3 +121,13 @@ def test_deep_and_huge_recipes(kshot, small_pack, tmp_path):
     (tmp_path / "a.toml").write_text("seed = 1\n" + "a." * MIB + "a = 1\n")
     assert "a.toml:2: a key has over 1000 dots" in refusal(tmp_path / "a.toml")
     assert "over 16 MiB" in refusal(sparse_file(tmp_path / "a.toml", 2048 * MIB))
+
+
+def test_inner_archives_share_one_limit(refused, gzipped_zeros, tmp_path):
+    member = tarfile.TarInfo("1.png")
+    member.size = 160 * MIB
+    with zipfile.ZipFile(tmp_path / "outer.zip", "w", zipfile.ZIP_DEFLATED) as outer:
+        for name in ("cat", "dog"):
+            pieces = gzip.compress(member.tobuf()) + gzipped_zeros * 10 + gzip.compress(bytes(1024))
+            outer.writestr(f"{name}.tar.gz", pieces)
+    assert "dog.tar.gz: it expands to over 200 times" in refused(tmp_path / "outer.zip")

@@ -109,3 +109,25 @@ def test_the_level_of_the_classes_can_be_chosen(pack, refused, images, tmp_path)
     lists = write_class_lists(tmp_path / "lists")
     pack(source, "--splits", lists, "--class-level", 1).assert_holds(images)
     assert "no image lies that deep" in refused(source, "--class-level", 3)
+
+
+def test_classes_may_lie_at_several_depths(pack, images, tmp_path):
+    source = write_folders(tmp_path / "source", images, "{split}/mammals/{name}/{i}.png")
+    (source / "train/mammals/ant").rename(source / "train/ant")
+    assert "--class-level leaves" in pack(source).said
+    pack(source, "--class-level", "leaves").assert_holds(images)
+
+
+def test_a_class_that_bad_images_make_too_small_is_left_out(pack, source, images):
+    write(source / "train/bee/bee_0.png", "")
+    packed = pack(source, "--min-images", 3, "--skip-bad")
+    packed.assert_holds(images, SPLITS | {"train": ["ant", "cat"]})
+    assert "left out the class 'bee'" in packed.said
+
+
+@pytest.mark.parametrize("spelling", ["Ant", "ant "])
+def test_a_class_is_not_held_out_under_another_spelling(pack, refused, source, spelling):
+    (source / "test/fox").rename(source / "test" / spelling)
+    assert "differ only in letter case or spaces" in refused(source)
+    (source / "test" / spelling).rename(source / "train" / spelling)
+    assert "stay two classes" in pack(source).said

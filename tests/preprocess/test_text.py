@@ -178,3 +178,18 @@ def test_a_path_column_is_preferred_to_a_row_number(add_text, tmp_path):
             [("id", "image_path", "caption"), *((i, *row) for i, row in enumerate(rows))]
         )
     assert words_of(add_text("--captions", tmp_path / "captions.csv")[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "code"),
+    [
+        ("image,text,notes\nant_0,red,\nant_1,small, red,\n", "line 3 has 4 cells", 2),
+        ("image,text,Text\nant_0,red,small\n", "two columns headed", 2),
+        ("image,text,text_2\nant_0,red,small\n", "columns are not read: text_2", 0),
+        ("ant_0,red\nimage,text\nant_1,red\n", "above the headings, and are not read: 1", 0),
+        ('image,text\nant_0,"a small red\nant_1,a small blue"\n', "past the end of these lines: 2", 0),
+    ],
+)
+def test_no_text_of_a_table_is_lost_in_silence(add_text, tmp_path, text, message, code):
+    outcome = add_text("--captions", write(tmp_path / "a.csv", text), code=code)
+    assert message in (outcome if code else outcome[1])

@@ -53,3 +53,13 @@ def test_saved_names_and_captions_find_their_words(kshot, pack, mac, tmp_path):
     captions = write(tmp_path / "captions.csv", f"image,text\ncafé_0.png,{SAVED[2]}\n")
     kshot("pack", "text", packed.folder, "--glove", glove, "--captions", captions)
     assert packed.read("text.h5")["vectors"].tolist() == [[0, 0], [5, 6]]
+
+
+def test_capitals_and_punctuation_of_any_script(kshot, pack, tmp_path):
+    packed = pack(write_folders(tmp_path / "train", random_images(["Élan", "Ёж"])))
+    glove = write(tmp_path / "glove.txt", "élan 1 2\nёж 3 4\n")
+    kshot("pack", "words", packed.folder, "--glove", glove)
+    assert packed.read("words.h5")["vectors"].tolist() == [[1, 2], [3, 4]]
+    captions = write(tmp_path / "captions.csv", "image,text\nёж_0.png,«Ёж»¿ÉLAN。\n")
+    kshot("pack", "text", packed.folder, "--glove", glove, "--captions", captions)
+    assert packed.read("text.h5")["vectors"].tolist() == [[0, 0], [3, 4], [1, 2]]

@@ -99,6 +99,7 @@ def test_a_long_file_is_read_in_order(pack, source, add_words, tmp_path, name):
     [
         (GLOVE[:-12], "cut short"),
         (gzip.compress(GLOVE)[:-30], "cut short"),
+        (gzip.compress(GLOVE, 0).replace(b"cat ", b"cot "), "damaged"),
         (b"<html>Not found", "web page"),
         (b"", "doesn't start with lines of a word"),
         (b"20 4\nant \x00\x00\x80\x3f\x00\x00", "binary word2vec"),
@@ -161,3 +162,26 @@ def test_numbered_classes_have_no_words(pack, add_words, tmp_path, pattern):
         tmp_path / "numerals.txt", "".join(f"{word} 0.5 0.25\n" for word in ("train", "class", 0, 1, 2))
     )
     assert "--names" in add_words(pack(folder, "--splits", "1/1/1"), glove=glove, code=2)
+
+
+@pytest.mark.parametrize("pattern", ["{i:02} {name}", "{i}-{name}", "{i} - {name}", "{name} - {name}"])
+def test_numbers_and_dashes_in_a_name_are_not_words(pack, add_words, tmp_path, pattern):
+    names = {pattern.format(i=i, name=name): name for i, name in enumerate(SPLIT_OF)}
+    root = write_folders(tmp_path / "data/train", random_images(names, 1, 4))
+    numerals = "".join(f"{word} 9 9 9 9\n" for i in range(7) for word in (i, f"{i:02}", "-"))
+    vectors, _ = add_words(pack(root), glove=write(tmp_path / "all.txt", GLOVE + numerals.encode()))
+    for folder, name in names.items():
+        np.testing.assert_allclose(vectors[folder], VECTORS[name], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("ID,Group,Name\n", "{0},the,{1}\n"), ("name;id\n", "{1};{0}\n"), ("", "{0},600,{1}\n")],
+)
+def test_only_a_tables_names_are_read(pack, add_words, tmp_path, header, row):
+    names = {"n01": "cat", "n02": "dog"}
+    root = write_folders(tmp_path / "data/train", random_images(names, 1, 4))
+    table = write(tmp_path / "names.csv", header + "".join(row.format(*pair) for pair in names.items()))
+    glove = write(tmp_path / "all.txt", GLOVE + b"600 9 9 9 9\n")
+    vectors, _ = add_words(pack(root), "--names", table, glove=glove)
+    np.testing.assert_allclose([*vectors.values()], [mean("cat"), mean("dog")], atol=1e-6)

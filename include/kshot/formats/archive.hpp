@@ -4,21 +4,27 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "kshot/formats/nd_array.hpp"
+#include "kshot/formats/shared_bytes.hpp"
 
 struct archive;
 struct archive_entry;
 
 namespace kshot {
 
+class GzipStream;
+
+/// The bytes that a file of this size may expand to.
+uint64_t expansion_allowance(const std::filesystem::path& path);
+
 /// Reads a zip or tar file's members in order. A compressed file that is neither has one member. One that
 /// expands beyond all reason is refused. The InputErrors that it throws don't name the file.
 class ArchiveReader {
  public:
-  explicit ArchiveReader(const std::filesystem::path& path);
+  explicit ArchiveReader(const std::filesystem::path& path, std::optional<uint64_t> allowance = {});
 
   /// Moves to the next file or link, passing over folders.
   bool next();
@@ -29,10 +35,14 @@ class ArchiveReader {
   std::string_view read_some();
   /// Counts bytes that the caller makes of it, such as the copy for a link.
   void count_expansion(uint64_t bytes);
+  uint64_t allowance_left() const { return allowance_; }
 
  private:
   void check(int status) const;
+  void check_end() const;
 
+  /// Only for a gzip file.
+  std::shared_ptr<GzipStream> gzip_;
   std::shared_ptr<archive> archive_;
   std::string name_;
   std::string link_;
@@ -56,7 +66,9 @@ bool is_clutter(const std::filesystem::path& path);
 /// Every member, in memory. The InputErrors that it throws don't name the file.
 std::map<std::string, SharedBytes> read_archive(const std::filesystem::path& path);
 
-/// Links become copies. A member that would lie outside the folder is an InputError.
-void extract_archive(const std::filesystem::path& path, const std::filesystem::path& folder);
+/// Links become copies. A member that would lie outside the folder is an InputError. Archives that share
+/// an `allowance` use it up together.
+void extract_archive(const std::filesystem::path& path, const std::filesystem::path& folder,
+                     uint64_t* allowance);
 
 }  // namespace kshot

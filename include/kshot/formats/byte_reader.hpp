@@ -3,7 +3,7 @@
 #include <string_view>
 #include <utility>
 
-#include "kshot/formats/nd_array.hpp"
+#include "kshot/formats/shared_bytes.hpp"
 
 namespace kshot {
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,18 +13,26 @@ namespace kshot {
 struct CsvRow {
   int64_t line = 0;
   std::vector<std::string> cells;
+  /// With the empty cells at its end.
+  size_t width = 0;
 };
+
+constexpr int most_title_rows = 20;
 
 /// The trimmed cells of one line, divided at the first of tab, semicolon and comma that it has.
 std::vector<std::string> cells_of(std::string_view line);
+
+/// In lower case, with underscores for spaces.
+std::string plain_heading(std::string_view cell);
 
 /// The headings that a column may have, in lower case, the likeliest first.
 using ColumnNames = std::vector<std::string_view>;
 
 /// The cells under the wanted columns, in that order, or nothing if no row near the top has such headings.
 /// The separator is the one that the header uses. Empty rows and what stands above the header are passed
-/// over.
+/// over. `tell` hears of what may be data and is not read as such.
 std::optional<std::vector<CsvRow>> read_columns(const std::filesystem::path& path,
-                                                const std::vector<ColumnNames>& columns);
+                                                const std::vector<ColumnNames>& columns,
+                                                const std::function<void(std::string_view)>& tell = {});
 
 }  // namespace kshot

@@ -9,7 +9,10 @@ namespace kshot {
 /// Bytes that are not UTF-8 stay as they are.
 std::string composed(std::string_view text);
 
-/// What names are compared by: composed, with ASCII letters in lower case.
+/// What names are compared by: composed, and in lower case.
 std::string folded(std::string_view text);
+
+/// The bytes of the white space or punctuation that the text starts with, or 0.
+size_t punctuation_length(std::string_view text);
 
 }  // namespace kshot

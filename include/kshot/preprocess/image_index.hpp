@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -22,6 +23,8 @@ class ImageIndex {
 
  private:
   std::vector<std::string> ids_;
+  /// Names such as "images" in cat/images and dog/images, which say nothing of the class.
+  std::set<std::string, std::less<>> repeated_folders_;
   /// Under each id's name alone, with its folder, with two folders and so on.
   std::unordered_map<std::string, std::vector<int64_t>> by_ending_;
 };

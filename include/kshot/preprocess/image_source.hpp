@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct SourceClass {
 /// What the sources hold. No image has been decoded yet.
 struct Dataset {
   SourceClass& add(const std::string& class_id, const std::string& split, SourceImage image);
+  /// Unless there are none.
+  void note_skipped(std::string_view what, const std::vector<std::string>& names);
 
   std::map<std::string, SourceClass> classes;
   /// How the sources spell each class's id, by its composed form. The first spelling is the id.
@@ -44,6 +47,9 @@ struct Dataset {
   std::vector<std::string> notes;
 };
 
+/// The class level at which each image's own folder is its class, however deep that lies.
+constexpr int64_t leaf_level = -1;
+
 struct SourceOptions {
   /// An existing folder that outlives the dataset, to unpack archives in.
   std::filesystem::path scratch;
@@ -51,6 +57,8 @@ struct SourceOptions {
   bool crop = false;
   /// Which level of folders has the classes, from 1. At 0, the one in which most images lie.
   int64_t class_level = 0;
+  /// If the source is an archive, how much further it and the archives in it may expand.
+  std::shared_ptr<uint64_t> allowance;
 };
 
 /// Recognises each source's form and pools their classes. A class's images are in the order of their ids.
