@@ -64,9 +64,7 @@ void collect(const Arguments& arguments) {
     notify(fmt::format("{} of {} results are missing; 'kshot status' says why", report.missing.size(),
                        evidence.findings.size()));
   }
-  for (const Finding* each : report.missing) {
-    if (each->is_damaged) notify(each->history.cause);
-  }
+  for (const auto& cause : report.damage) notify(cause);
 }
 
 const Registry<Command> collect_command{
@@ -85,9 +83,7 @@ void publish_report(const fs::path& sweep) {
   const Report report(evidence);
   for (const fs::path& file : report_files(sweep)) write_file(file, format_for(file).render(report));
   fmt::print("{}", format_for({}).render(report));
-  for (const Finding* each : report.missing) {
-    if (each->is_damaged) throw Failure("{}", each->history.cause);
-  }
+  if (!report.damage.empty()) throw Failure("{}", *report.damage.begin());
 }
 
 }  // namespace kshot

@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kshot/core/parallel.hpp"
 #include "kshot/report/report.hpp"
 #include "kshot/stats/holm.hpp"
 #include "kshot/store/run_folder.hpp"
+#include "kshot/store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -36,13 +37,17 @@ std::vector<double> gaps_by_episode(const Sample& sample, const Sample& referenc
   return gaps;
 }
 
-/// Leaves `pairs` at 0 if the two rows have too little in common.
+/// Leaves `pairs` at 0 if the two rows have too little in common, or a file is damaged.
 void measure(Difference& difference) {
   const SamplePairs pairs = same_seeds(*difference.row, *difference.reference);
   difference.over_seeds = pairs.size() > 1;
   std::vector<double> gaps;
   for (const auto& [ours, theirs] : pairs) gaps.push_back(ours->score().accuracy - theirs->score().accuracy);
-  if (pairs.size() == 1) gaps = gaps_by_episode(*pairs.front().first, *pairs.front().second);
+  try {
+    if (pairs.size() == 1) gaps = gaps_by_episode(*pairs.front().first, *pairs.front().second);
+  } catch (const DamagedFile& error) {
+    difference.damage = error.what();
+  }
   if (gaps.size() < 2) return;
   difference.pairs = std::ssize(gaps);
   difference.points = mean_interval(gaps);
@@ -51,14 +56,14 @@ void measure(Difference& difference) {
 
 /// A row's counterpart sat the same episodes, and has its values for the keys that vary in the reference
 /// variant.
-std::vector<Difference> find_counterparts(const Report& report, bool of_winners) {
+void find_counterparts(const Report& report, const std::string& reference, bool of_winners,
+                       std::vector<Difference>& found) {
   const Evidence& evidence = *report.evidence;
   const auto takes_part = [&](const Row& row) {
-    const auto is_selected = [&](const std::string& key) { return row.axes().contains(key); };
-    return !of_winners || row.selected || std::ranges::none_of(evidence.select, is_selected);
+    return !of_winners || row.selected || !has_selected_key(evidence, row.axes());
   };
-  const auto first = std::ranges::find(report.rows, evidence.reference, &Row::variant);
-  if (first == report.rows.end()) return {};
+  const auto first = std::ranges::find(report.rows, reference, &Row::variant);
+  if (first == report.rows.end()) return;
   const nlohmann::json keys = of_winners ? without(first->labels, evidence.select) : first->labels;
   const auto signature = [&](const Row& row) {
     std::string text = fmt::format("{} {}", row.shape().episodes_hash, row.shape().shots);
@@ -70,16 +75,14 @@ std::vector<Difference> find_counterparts(const Report& report, bool of_winners)
 
   std::map<std::string, const Row*> references;
   for (const Row& row : report.rows) {
-    if (row.variant == evidence.reference && takes_part(row)) references.emplace(signature(row), &row);
+    if (row.variant == reference && takes_part(row)) references.emplace(signature(row), &row);
   }
-  std::vector<Difference> found;
   for (const Row& row : report.rows) {
-    if (row.variant == evidence.reference || !takes_part(row)) continue;
+    if (row.variant == reference || row.origin->reference != reference || !takes_part(row)) continue;
     const auto match = references.find(signature(row));
     if (match != references.end())
       found.push_back({.row = &row, .reference = match->second, .of_winners = of_winners});
   }
-  return found;
 }
 
 void correct_for_many_tests(std::vector<Difference>& family) {
@@ -98,12 +101,45 @@ void note_unpaired(Report& report) {
   std::set<const Row*> paired;
   for (const Difference& difference : report.differences) paired.insert(difference.row);
   const auto unpaired = std::ranges::count_if(report.rows, [&](const Row& row) {
-    return row.variant != report.evidence->reference && !paired.contains(&row);
+    return row.variant != row.origin->reference && !paired.contains(&row);
   });
   if (unpaired == 0) return;
+  report.notes.push_back(fmt::format(
+      "Rows with no counterpart in their reference (the same axes and episodes, and a seed in common): {}.",
+      unpaired));
+}
+
+/// Within a sweep, the file says how its variants differ. Across sweeps nothing else would.
+void note_pairs_across_sweeps(Report& report) {
+  std::set<std::string> keys;
+  for (const Difference& difference : report.differences) {
+    if (difference.row->origin->sweep == difference.reference->origin->sweep) continue;
+    for (const auto& setting : difference.row->shared->items()) {
+      if (difference.reference->shared->value(setting.key(), setting.value()) != setting.value())
+        keys.insert(setting.key());
+    }
+  }
+  if (keys.empty()) return;
   report.notes.push_back(
-      fmt::format("Rows with no counterpart in {} (the same axes and episodes, and a seed in common): {}.",
-                  report.evidence->reference, unpaired));
+      fmt::format("Some rows are compared with those of another sweep, and differ from them in {}.",
+                  fmt::join(keys, ", ")));
+}
+
+std::vector<Difference> family_of(Report& report, bool of_winners) {
+  std::vector<std::string> references;
+  std::vector<Difference> family;
+  for (const Row& row : report.rows) {
+    if (std::ranges::count(references, row.origin->reference) > 0) continue;
+    find_counterparts(report, references.emplace_back(row.origin->reference), of_winners, family);
+  }
+  parallel_for_each(std::ssize(family), [&](int64_t at) { measure(family[at]); });
+  for (const Difference& difference : family) {
+    if (!difference.damage.empty() && report.damage.insert(difference.damage).second)
+      report.notes.push_back("A difference is left out, since " + difference.damage + ".");
+  }
+  std::erase_if(family, [](const Difference& difference) { return difference.pairs == 0; });
+  correct_for_many_tests(family);
+  return family;
 }
 
 }  // namespace
@@ -112,13 +148,10 @@ void compare_with_reference(Report& report) {
   if (report.evidence->reference.empty()) return;
   for (const bool of_winners : {true, false}) {
     if (of_winners && report.evidence->select.empty()) continue;
-    auto family = find_counterparts(report, of_winners);
-    parallel_for_each(std::ssize(family), [&](int64_t at) { measure(family[at]); });
-    std::erase_if(family, [](const Difference& difference) { return difference.pairs == 0; });
-    correct_for_many_tests(family);
-    report.differences.insert(report.differences.end(), family.begin(), family.end());
+    std::ranges::move(family_of(report, of_winners), std::back_inserter(report.differences));
   }
   note_unpaired(report);
+  note_pairs_across_sweeps(report);
 }
 
 }  // namespace kshot

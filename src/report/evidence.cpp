@@ -54,6 +54,9 @@ class Gatherer {
       return finding.point.run.empty() &&
              swept_.contains({fs::canonical(finding.run), finding.point.evaluation});
     });
+    for (Finding& finding : evidence_.findings) {
+      if (finding.reference.empty()) finding.reference = evidence_.reference;
+    }
     return std::move(evidence_);
   }
 
@@ -67,7 +70,10 @@ class Gatherer {
     const fs::path whole_path = fs::canonical(folder);
     for (SweepPoint& point : index.points) {
       swept_.emplace(whole_path / point.run, point.evaluation);
-      Finding finding{.run = folder / point.run, .history = histories[point.run]};
+      Finding finding{.run = folder / point.run,
+                      .history = histories[point.run],
+                      .sweep = whole_path,
+                      .reference = index.reference};
       finding.point = std::move(point);
       evidence_.findings.push_back(std::move(finding));
     }
@@ -109,6 +115,7 @@ void Evidence::set_reference(const std::string& variant) {
   for (const Finding& finding : findings) variants.insert(finding.point.variant);
   if (!variants.contains(variant)) throw_unknown_name("variant", variant, {variants.begin(), variants.end()});
   reference = variant;
+  for (Finding& finding : findings) finding.reference = variant;
 }
 
 Evidence gather_evidence(const std::vector<std::string>& folders, const ReadHistories& read_histories) {

@@ -1,3 +1,5 @@
+#include "kshot/formats/json.hpp"
+
 #include "kshot/report/formats.hpp"
 
 namespace kshot {
@@ -84,9 +86,7 @@ Ordered missing_json(const Finding& finding) {
           {"log", finding.history.log}};
 }
 
-std::string render_json(const Report& report) {
-  return report_json(report).dump(2, ' ', false, Ordered::error_handler_t::replace) + "\n";
-}
+std::string render_json(const Report& report) { return json_text(report_json(report), 2) + "\n"; }
 
 const Registry<ReportFormat> json_format{"json", {render_json}};
 

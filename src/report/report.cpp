@@ -8,10 +8,6 @@
 namespace kshot {
 namespace {
 
-std::string place_in_sweep(const std::string& variant, const nlohmann::json& axes) {
-  return variant + axes.dump();
-}
-
 void count_missing_seeds(Report& report) {
   std::map<std::string, std::set<int64_t>> missing;
   for (const Finding* each : report.missing) {
@@ -43,39 +39,24 @@ Report::Report(const Evidence& source) : evidence(&source) {
   mark_winners(*this);
   compare_with_reference(*this);
   note_several_builds(*this);
+  for (const Finding* each : missing) {
+    if (each->is_damaged) damage.insert(each->history.cause);
+  }
+}
+
+std::string place_in_sweep(const std::string& variant, const nlohmann::json& axes) {
+  return variant + axes.dump();
+}
+
+std::set<std::string> Report::references() const {
+  std::set<std::string> variants;
+  for (const Difference& difference : differences) variants.insert(difference.reference->variant);
+  return variants;
 }
 
 nlohmann::json without(nlohmann::json labels, const std::vector<std::string>& keys) {
   for (const auto& key : keys) labels.erase(key);
   return labels;
-}
-
-void mark_winners(Report& report) {
-  const auto& select = report.evidence->select;
-  // Neither a selected file's hash nor the precision that a node happened to have makes another contest.
-  std::vector<std::string> rivalries{"precision"};
-  for (const auto& key : select) rivalries.insert(rivalries.end(), {key, key + ".contents"});
-  std::map<std::string, std::vector<Row*>> contests;
-  for (Row& row : report.rows) {
-    const bool competes =
-        std::ranges::any_of(select, [&](const auto& key) { return row.axes().contains(key); });
-    if (!competes || !row.validation) continue;
-    contests[fmt::format("{} {} {}", place_in_sweep(row.variant, without(row.labels, rivalries)),
-                         without(row.axes(), select).dump(), row.shape().shots)]
-        .push_back(&row);
-  }
-  std::set<std::string> undecided;
-  for (const Finding* each : report.missing) {
-    undecided.insert(place_in_sweep(each->point.variant, without(each->point.axes, select)));
-  }
-  for (const auto& [contest, rivals] : contests) {
-    Row& winner = **std::ranges::max_element(rivals, {}, &Row::validation);
-    winner.selected = true;
-    winner.provisional = undecided.contains(place_in_sweep(winner.variant, without(winner.axes(), select))) ||
-                         std::ranges::any_of(rivals, [&](const Row* rival) {
-                           return rival->samples.size() != winner.samples.size();
-                         });
-  }
 }
 
 }  // namespace kshot

@@ -27,6 +27,9 @@ Shared shared_by_seeds(const Result& result) {
   constexpr size_t shown = 12;
   for (const auto& [part, hash] : result.pack_parts) shared["pack." + part] = hash.substr(0, shown);
   for (const auto& [key, hash] : result.files) shared[key + ".contents"] = hash.substr(0, shown);
+  shared["pack.trained_on"] = result.trained_parts.empty()
+                                  ? "the same"
+                                  : digest(nlohmann::json(result.trained_parts).dump()).substr(0, shown);
   shared["pack.preparation"] =
       digest(result.trained_preparation.dump() + result.evaluated_preparation.dump()).substr(0, shown);
   return std::make_shared<const nlohmann::json>(std::move(shared));
@@ -38,6 +41,13 @@ std::string pool_of(const std::string& variant, const nlohmann::json& shared) {
     if (key != eval_shots_key) text.append("\n").append(key).append("=").append(plain_text(value));
   }
   return digest(text);
+}
+
+const Finding* origin_of(const Row& row, const Evidence& evidence) {
+  const auto selects = [&](const Sample& sample) {
+    return has_selected_key(evidence, sample.finding->point.axes);
+  };
+  return std::ranges::max_element(row.samples, {}, selects)->finding;
 }
 
 /// Sweeps that overlap, or a run named beside its sweep, give one seed twice.
@@ -83,9 +93,8 @@ const Score* validation_of_same_shape(const Sample& sample) {
 
 std::optional<double> validation_accuracy(const Sample& sample) {
   if (const Score* same = validation_of_same_shape(sample)) return same->accuracy;
-  std::vector<double> accuracies;
-  for (const Score& score : sample.result->validation) accuracies.push_back(score.accuracy);
-  return accuracies.empty() ? std::nullopt : std::optional(mean_of(accuracies));
+  const auto& scores = sample.result->validation;
+  return scores.empty() ? std::nullopt : std::optional(mean_accuracy(scores));
 }
 
 std::optional<DisjointScore> mean_disjoint(const Row& row) {
@@ -154,6 +163,7 @@ void pool_rows(Report& report) {
     }
   }
   for (Row& row : report.rows) {
+    row.origin = origin_of(row, *report.evidence);
     keep_each_seed_once(row, report.notes);
     summarise_row(row);
     note_builds(row);

@@ -145,10 +145,12 @@ TextTable difference_table(const Report& report, bool of_winners) {
     if (difference.of_winners == of_winners) family.push_back(&difference);
   }
   TableBuilder<Difference> builder(
-      fmt::format("Difference from {} (points), {}", report.evidence->reference,
+      fmt::format("Difference from {} (points), {}", fmt::join(report.references(), " or "),
                   of_winners ? "each variant at its winner" : "at the same settings"),
       family);
   builder.add_names(report, [](const Difference& each) -> const Row& { return *each.row; });
+  if (report.references().size() > 1)
+    builder.add("from", Kind::name, [](const Difference& each) { return each.reference->variant; });
   builder.add("difference", Kind::number, [](const Difference& each) {
     return fmt::format("{:+.2f} ± {:.2f}", each.points.mean, each.points.half_width);
   });

@@ -70,6 +70,12 @@ struct FieldReader {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DisjointScore, episodes, accuracy, ci95)
 
+double mean_accuracy(const std::vector<Score>& scores) {
+  double sum = 0;
+  for (const auto& score : scores) sum += score.accuracy;
+  return sum / static_cast<double>(scores.size());
+}
+
 void to_json(nlohmann::json& json, const Score& score) { score_fields(score, FieldWriter{&json}); }
 void from_json(const nlohmann::json& json, Score& score) { score_fields(score, FieldReader{&json}); }
 
@@ -78,6 +84,7 @@ void to_json(nlohmann::json& json, const Result& result) {
   if (!result.job.empty()) json["job"] = result.job;
   json["metrics_checksum"] = result.metrics_checksum;
   if (!result.files.empty()) json["files"] = result.files;
+  if (!result.trained_parts.empty()) json["trained_parts"] = result.trained_parts;
 }
 
 void from_json(const nlohmann::json& json, Result& result) {
@@ -85,6 +92,7 @@ void from_json(const nlohmann::json& json, Result& result) {
   result.job = json.value("job", "");
   result.metrics_checksum = json.value("metrics_checksum", "");
   if (json.contains("files")) json.at("files").get_to(result.files);
+  if (json.contains("trained_parts")) json.at("trained_parts").get_to(result.trained_parts);
 }
 
 }  // namespace kshot

@@ -22,12 +22,6 @@ const Key<double> checkpoint_seconds_key{"train.checkpoint_seconds",
 
 constexpr double statistics_momentum = 0.1;
 
-double mean_accuracy(const std::vector<Score>& scores) {
-  double sum = 0;
-  for (const auto& score : scores) sum += score.accuracy;
-  return sum / static_cast<double>(scores.size());
-}
-
 class Loop {
  public:
   Loop(const Objective& objective, const Parameters& parameters, const Runtime& runtime,

@@ -167,3 +167,49 @@ def test_each_shot_count_has_its_own_validation_accuracy_or_a_note(kshot, toy_pa
         "train.validation_shots=[1,5]",
     )
     assert "validated at other ways or shots" in report_of(kshot, tmp_path)["notes"][0]
+
+
+def test_models_from_different_packs_are_not_seeds_of_one_row(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path)
+    for seed, fields in enumerate(
+        [{}, {"trained_parts": {"images": "a"}}, {"trained_parts": {"images": "b"}}]
+    ):
+        sweep.add("full", {}, seed, 50, **fields)
+    rows = report_of(kshot, sweep.save())["rows"]
+    assert len({row["settings"]["pack.trained_on"] for row in rows}) == 3
+
+
+def test_each_sweep_has_its_own_reference(kshot, tmp_path):
+    for name, reference, steps, gain in (("a", "a0", 10, 1), ("b", "b0", 20, 5), ("c", "", 30, 9)):
+        sweep = FakeSweep(tmp_path / name, reference=reference)
+        for seed in (1, 2):
+            for variant in (0, 1) if reference else (1,):
+                accuracy = 50 + steps + variant * gain + seed
+                sweep.add(f"{name}{variant}", {}, seed, accuracy, settings={"train.steps": steps})
+        sweep.save()
+    report = report_of(kshot, tmp_path / "a", tmp_path / "b")
+    assert [row["difference"] and row["difference"]["mean"] for row in report["rows"]] == [None, 1, None, 5]
+    assert not report["notes"]
+    report = report_of(kshot, tmp_path)
+    assert report["rows"][-1]["difference"]["mean"] == 29
+    assert "differ from them in train.steps" in report["notes"][0]
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_run_that_two_sweeps_share_can_win(kshot, tmp_path, order):
+    selecting, other = FakeSweep(tmp_path / "a", select=["head.alpha"]), FakeSweep(tmp_path / "b")
+    for alpha in (1, 5):
+        selecting.add("full", {"head.alpha": alpha}, 1, 50, validation=alpha)
+    other.add("full", {}, 1, 50, validation=5, settings={"head.alpha": 5})
+    folders = {"a": selecting.save(), "b": other.save()}
+    rows = report_of(kshot, *(folders[name] for name in order))["rows"]
+    assert [row["settings"]["head.alpha"] for row in rows if row["selected"]] == [5]
+
+
+def test_lost_counts_cost_only_their_difference(kshot, tmp_path):
+    sweep, counts = FakeSweep(tmp_path, reference="full"), np.arange(20)
+    sweep.add("full", {}, 1, counts=counts)
+    next(sweep.add("less", {}, 1, counts=counts).glob("evaluations/*.safetensors")).unlink()
+    report = report_of(kshot, sweep.save())
+    assert [row["difference"] for row in report["rows"]] == [None, None]
+    assert "counts.safetensors is damaged" in report["notes"][0]

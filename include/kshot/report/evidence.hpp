@@ -30,6 +30,10 @@ struct Finding {
   RunHistory history;
   std::optional<Result> result;
   bool is_damaged = false;
+  /// Empty for a run that was named alone.
+  std::filesystem::path sweep;
+  /// The variant that it is compared with: its own sweep's reference, or else the first sweep's that has one.
+  std::string reference;
 };
 
 struct Evidence {

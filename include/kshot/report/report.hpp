@@ -26,6 +26,8 @@ struct Row {
   std::string variant;
   /// All that its runs share: their settings, their precision, and hashes of their data and files.
   std::shared_ptr<const nlohmann::json> shared;
+  /// Its place in a sweep. Of several sweeps that have it, one that selects among its axes.
+  const Finding* origin = nullptr;
   /// The part of `shared` that tells it from the variant's other rows.
   nlohmann::json labels = nlohmann::json::object();
   /// In order of seed, each seed once.
@@ -48,7 +50,7 @@ struct Row {
   bool provisional = false;
 
   const Score& shape() const { return samples.front().score(); }
-  const nlohmann::json& axes() const { return samples.front().finding->point.axes; }
+  const nlohmann::json& axes() const { return origin->point.axes; }
   bool has_seeds() const { return samples.size() > 1; }
   bool outside_weights() const { return samples.front().result->outside_weights; }
   /// Null if it has no such key.
@@ -68,6 +70,8 @@ struct Difference {
   bool over_seeds = false;
   double p = 1;
   double holm_p = 1;
+  /// Why the episodes' counts could not be read.
+  std::string damage;
 };
 
 /// It points into its Evidence, which must outlive it, and into itself.
@@ -83,6 +87,11 @@ struct Report {
   std::vector<Difference> differences;
   std::vector<const Finding*> missing;
   std::vector<std::string> notes;
+  /// What is wrong with each file that could not be read, and its remedy.
+  std::set<std::string> damage;
+
+  /// What the differences are from.
+  std::set<std::string> references() const;
 };
 
 /// The steps that make a report, in order.
@@ -90,6 +99,11 @@ void pool_rows(Report& report);
 void label_rows(Report& report);
 void mark_winners(Report& report);
 void compare_with_reference(Report& report);
+
+/// Whether `axes` has a key that is chosen on validation.
+bool has_selected_key(const Evidence& evidence, const nlohmann::json& axes);
+
+std::string place_in_sweep(const std::string& variant, const nlohmann::json& axes);
 
 /// The keys of `labels` that are not among `keys`.
 nlohmann::json without(nlohmann::json labels, const std::vector<std::string>& keys);

@@ -35,6 +35,9 @@ struct Score {
   std::optional<double> lambda_spread;
 };
 
+/// What checkpoints are chosen by.
+double mean_accuracy(const std::vector<Score>& scores);
+
 /// One evaluation of a trained run.
 struct Result {
   std::string program_version;
@@ -45,6 +48,8 @@ struct Result {
   /// The hash of each pack part that was read, and the preparation of the packs trained and evaluated on.
   std::map<std::string, std::string> pack_parts;
   std::string pack_hash;
+  /// Those that it trained on, if they were others.
+  std::map<std::string, std::string> trained_parts;
   nlohmann::json trained_preparation;
   nlohmann::json evaluated_preparation;
   /// Every key, with dotted names.
