@@ -42,13 +42,11 @@ def fastest(timings: Iterable[Timing]) -> Timing:
     return min(timings, key=lambda timing: timing.seconds)
 
 
-def execute(*words: object, environment: dict[str, str] | None = None) -> Finished:
+def execute(*words: object) -> Finished:
     command = [str(word) for word in words]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdout=output, stderr=errors, env=os.environ | (environment or {})
-        )
+        process = subprocess.Popen(command, stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

@@ -29,3 +29,7 @@ def interrupt(kshot, words, watched, act):
 
 def kill_last_rank(process):
     os.kill([process.pid, *descendants(process.pid)][-1], signal.SIGKILL)
+
+
+def stall_last_rank(process):
+    os.kill(descendants(process.pid)[-1], signal.SIGSTOP)

@@ -77,7 +77,12 @@ std::vector<size_t> prepare_shards(const DetectionJob& job, const nlohmann::json
   detection_plan_format.write_json(plan_path(job), {{"plan", plan}});
   std::vector<size_t> missing;
   for (size_t i = 0; i < shards.size(); ++i) {
-    if (!fs::exists(shards[i].path)) missing.push_back(i);
+    if (!fs::exists(shards[i].path)) {
+      missing.push_back(i);
+    } else if (shards[i].differs_from_seal()) {
+      notify(fmt::format("{} is damaged, so it is made again", shards[i].path.string()));
+      missing.push_back(i);
+    }
   }
   if (missing.size() < shards.size()) {
     notify(fmt::format("resuming with {} of {} shards done", shards.size() - missing.size(), shards.size()));

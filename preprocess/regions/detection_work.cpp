@@ -3,7 +3,6 @@
 #include <ATen/ATen.h>
 
 #include "kshot/comm/stop_signal.hpp"
-#include "kshot/core/error.hpp"
 #include "kshot/core/parallel.hpp"
 #include "kshot/core/progress.hpp"
 
@@ -21,46 +20,56 @@ std::vector<at::Tensor> read_pictures(const DetectionWork& work, int64_t first, 
   return pictures;
 }
 
-/// `report` gets the number of the shard's images that are done.
-void detect_shard(const DetectionWork& work, const RegionShard& shard,
-                  const std::function<void(int64_t)>& report) {
-  // Only pictures of one shape share a batch, so several batches' worth are read at once.
-  const int64_t at_once = work.batch_size == 1 ? 1 : 8 * work.batch_size;
-  std::vector<ImageRegions> regions;
-  for (int64_t done = 0; done < shard.images; done += at_once) {
-    if (stop_requested()) throw Stopped("stopped; run the same command to carry on");
-    const auto pictures =
-        read_pictures(work, shard.first_image + done, std::min(at_once, shard.images - done));
-    std::ranges::move(work.detector.detect(pictures, work.batch_size), std::back_inserter(regions));
-    report(std::ssize(regions));
-  }
-  shard.write(work.shape, std::move(regions));
-}
-
 int64_t images_in(std::span<const RegionShard> shards) {
   int64_t images = 0;
   for (const RegionShard& shard : shards) images += shard.images;
   return images;
 }
 
+/// Adds the regions of the shard's next few images.
+void detect_next(const DetectionWork& work, const RegionShard& shard, std::vector<ImageRegions>& regions) {
+  // Only pictures of one shape share a batch, so several batches' worth are read at once.
+  const int64_t at_once = work.batch_size == 1 ? 1 : 8 * work.batch_size;
+  const int64_t done = std::ssize(regions);
+  const auto pictures = read_pictures(work, shard.first_image + done, std::min(at_once, shard.images - done));
+  std::ranges::move(work.detector.detect(pictures, work.batch_size), std::back_inserter(regions));
+}
+
+/// A shard for each rank, of which the first is the largest.
+void detect_round(const DetectionWork& work, std::span<const RegionShard> round, const World& world,
+                  std::optional<Progress>& progress) {
+  // The ranks meet this often, so that an error or a stall on one soon ends them all.
+  constexpr int64_t stretch = 64;
+  const RegionShard own = world.rank() < std::ssize(round) ? round[world.rank()] : RegionShard{};
+  std::vector<ImageRegions> regions;
+  int64_t shown = 0;
+  for (int64_t first = 0; first < round[0].images; first += stretch) {
+    world.together([&] {
+      while (std::ssize(regions) < std::min(first + stretch, own.images)) {
+        stop_if_requested();
+        detect_next(work, own, regions);
+        // The other ranks are taken to be as far as the root.
+        const int64_t before = std::exchange(shown, images_in(round) * std::ssize(regions) / own.images);
+        if (progress) progress->advance(shown - before);
+      }
+    });
+  }
+  world.together([&] {
+    if (own.images == 0) return;
+    own.write(work.shape, std::move(regions));
+    own.seal();
+  });
+}
+
 }  // namespace
 
-// The ranks meet after each shard, so that an error on one soon ends them all.
 void detect_shards(const DetectionWork& work, const std::vector<RegionShard>& shards, const World& world) {
   std::optional<Progress> progress;
   if (world.is_root()) progress.emplace("detecting", images_in(shards), "images");
   for (std::span<const RegionShard> left = shards; !left.empty();) {
     const auto round = left.first(std::min<size_t>(world.size(), left.size()));
     left = left.subspan(round.size());
-    int64_t shown = 0;
-    const auto report = [&](int64_t done) {
-      // The other ranks are taken to be as far as the root.
-      const int64_t before = std::exchange(shown, images_in(round) * done / round[0].images);
-      if (progress) progress->advance(shown - before);
-    };
-    world.together([&] {
-      if (world.rank() < std::ssize(round)) detect_shard(work, round[world.rank()], report);
-    });
+    detect_round(work, round, world, progress);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include "kshot/ops/image_transform.hpp"
+#include "kshot/ops/layout.hpp"
 #include "kshot/regions/half_features.hpp"
 
 namespace kshot {
@@ -94,10 +96,10 @@ PictureSize Detector::resized_size(const at::Tensor& picture) const {
 
 /// [1, padded height, padded width, 3], normalised with ImageNet's statistics.
 at::Tensor Detector::prepare(const at::Tensor& picture, PictureSize resized, PictureSize padded) const {
-  const at::Tensor mean = at::tensor({0.485F, 0.456F, 0.406F}).to(device_);
-  const at::Tensor deviation = at::tensor({0.229F, 0.224F, 0.225F}).to(device_);
+  const at::Tensor mean = at::tensor(at::ArrayRef<float>(imagenet_statistics.mean)).to(device_);
+  const at::Tensor deviation = at::tensor(at::ArrayRef<float>(imagenet_statistics.deviation)).to(device_);
   const at::Tensor normalised = picture.to(device_).to(at::kFloat).div_(255).sub_(mean).div_(deviation);
-  const at::Tensor scaled = at::upsample_bilinear2d(normalised.unsqueeze(0).permute({0, 3, 1, 2}),
+  const at::Tensor scaled = at::upsample_bilinear2d(channels_first(normalised.unsqueeze(0)),
                                                     {resized.height, resized.width}, false);
   return at::constant_pad_nd(scaled.permute({0, 2, 3, 1}),
                              {0, 0, 0, padded.width - resized.width, 0, padded.height - resized.height});

@@ -3,15 +3,13 @@
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
+#include "kshot/ops/layout.hpp"
+
 namespace kshot {
 namespace {
 
 constexpr int64_t stem_channels = 64;
 constexpr std::array<int, 4> resnet50_blocks{3, 4, 6, 3};
-
-at::Tensor overlapping_max_pool(const at::Tensor& maps) {
-  return at::max_pool2d(maps.permute({0, 3, 1, 2}), 3, 2, 1).permute({0, 2, 3, 1}).contiguous();
-}
 
 at::Tensor doubled_in_size(const at::Tensor& maps) {
   return maps.unsqueeze(2)

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
+#include "kshot/core/files.hpp"
+#include "kshot/core/hash.hpp"
+
 namespace kshot {
+namespace {
+
+fs::path seal_of(const fs::path& shard) { return shard.string() + ".checksum"; }
+
+}  // namespace
 
 void RegionShard::write(RegionShape shape, std::vector<ImageRegions> regions) const {
   write_region_shard(path, images, shape,
                      [&, next = regions.begin()]() mutable { return std::move(*next++); });
+}
+
+void RegionShard::seal() const { write_file(seal_of(path), file_digest(path)); }
+
+// Release 0.1.0 sealed none.
+bool RegionShard::differs_from_seal() const {
+  return fs::exists(seal_of(path)) && read_file(seal_of(path)) != file_digest(path);
 }
 
 std::vector<RegionShard> plan_region_shards(const std::filesystem::path& folder, int64_t images) {

@@ -24,8 +24,7 @@ constexpr size_t fewest_region_cells = 4;
 /// Nothing, unless the cells are headings.
 RegionColumns region_headings(std::vector<std::string> cells) {
   for (auto& cell : cells) {
-    cell = lower_case(cell);
-    std::ranges::replace(cell, ' ', '_');
+    cell = plain_heading(cell);
     if (cell.starts_with("img_")) cell.replace(0, 3, "image");
   }
   const auto is_there = [&](const std::string& name) { return std::ranges::count(cells, name) == 1; };

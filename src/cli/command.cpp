@@ -1,22 +1,22 @@
 #include "kshot/cli/command.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 
 #include <boost/program_options.hpp>
 #include <fmt/ranges.h>
 
 #include "kshot/core/error.hpp"
+#include "kshot/core/process.hpp"
 #include "kshot/core/program.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/core/schema.hpp"
+#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {
 
 namespace po = boost::program_options;
-using Words = std::vector<std::string>;
 
 std::string spelling(const Option& option) {
   if (option.value.empty()) return "--" + option.name;
@@ -35,7 +35,7 @@ std::string usage(const std::string& name, const Command& command) {
 
 void print_help(const std::string& name, const Command& command) {
   fmt::print("{}\n\n{}\n\n", usage(name, command), command.summary);
-  for (const auto& option : command.options) fmt::print("  {:<24} {}\n", spelling(option), option.help);
+  for (const auto& option : command.options) fmt::print("  {:<30} {}\n", spelling(option), option.help);
   if (command.takes_settings) fmt::print("\nSettings:\n{}", describe_schema());
 }
 
@@ -131,9 +131,8 @@ std::vector<std::string> Arguments::texts(const std::string& name) const {
 std::optional<int64_t> Arguments::integer(const std::string& name, int64_t min, int64_t max) const {
   if (!has(name)) return std::nullopt;
   const std::string digits = text(name);
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  if (error != std::errc() || end != digits.data() + digits.size() || number < min || number > max) {
+  const auto number = number_in<int64_t>(digits);
+  if (!number || *number < min || *number > max) {
     throw InputError("--{} must be a whole number from {} to {}, not '{}'", name, min, max, digits);
   }
   return number;

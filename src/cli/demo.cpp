@@ -4,7 +4,7 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/core/progress.hpp"
-#include "kshot/sweep/process.hpp"
+#include "kshot/sweep/shell.hpp"
 
 namespace kshot {
 namespace {

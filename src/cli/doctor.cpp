@@ -1,21 +1,22 @@
 #include "kshot/doctor/doctor.hpp"
 
 #include "kshot/cli/command.hpp"
+#include "kshot/cli/ranks.hpp"
 #include "kshot/comm/gpu.hpp"
-#include "kshot/comm/launch.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {
 namespace {
 
 void run_doctor(const Arguments& arguments) {
-  std::optional<int64_t> ranks = arguments.integer("ranks", 1, 4096);
+  Launch launch = launch_of(arguments);
+  launch.stall_seconds = 2 * doctor_patience_seconds;
   bool passed = true;
   if (launched_tasks() == 1) {
     passed = check_machine();
-    if (!ranks) ranks = std::max(2, gpu_count());
+    if (!launch.ranks) launch.ranks = std::max(2, gpu_count());
   }
-  run_on_ranks(ranks, arguments.words, [&](const World& world) { passed = check_ranks(world) && passed; });
+  run_on_ranks(launch, [&](const World& world) { passed = check_ranks(world) && passed; });
   if (!passed) throw Error(ExitCode::failed, "");
 }
 

@@ -25,7 +25,7 @@ void run_download(const Arguments& arguments) {
 
 const Registry<Command> download_command{
     "download",
-    {.summary = fmt::format("Fetch and check a published file: {}",
+    {.summary = fmt::format("fetch and check a published file: {}",
                             fmt::join(published_files() | std::views::keys, ", ")),
      .operands = {"NAME"},
      .options = {{"out", "DIR", "the folder to put it in", true},

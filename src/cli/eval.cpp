@@ -1,5 +1,5 @@
 #include "kshot/cli/command.hpp"
-#include "kshot/comm/launch.hpp"
+#include "kshot/cli/ranks.hpp"
 #include "kshot/eval/eval_run.hpp"
 
 namespace kshot {
@@ -13,7 +13,7 @@ void eval(const Arguments& arguments) {
                             .per_class = arguments.has("per-class"),
                             .rerun = arguments.has("rerun")};
   run_on_ranks(
-      arguments.integer("ranks", 1, most_ranks), arguments.words,
+      launch_of(arguments, settings_from_text(arguments.overrides)),
       [&](const World& world) { eval_run(request, world); }, [&](int /*ranks*/) { check_request(request); });
 }
 
@@ -22,7 +22,7 @@ const Registry<Command> eval_command{
     {.summary = "score a run's best checkpoint, with other eval settings or on another pack",
      .operands = {"RUN"},
      .options = {{"data", "PACK", "another pack than the one that it trained on"},
-                 {"ranks", "N", "start this many ranks with mpirun"},
+                 ranks_option,
                  {"json", "", "print the whole result as JSON"},
                  {"per-class", "", "add each class's accuracy and confusions"},
                  {"rerun", "", "replace the stored evaluation with these settings"}},

@@ -1,7 +1,7 @@
 #include "kshot/eval/export.hpp"
 
 #include "kshot/cli/command.hpp"
-#include "kshot/comm/launch.hpp"
+#include "kshot/cli/ranks.hpp"
 
 namespace kshot {
 namespace {
@@ -16,7 +16,7 @@ void export_to_file(const Arguments& arguments) {
                               .scores = arguments.has("scores"),
                               .replace = arguments.has("replace")};
   run_on_ranks(
-      arguments.integer("ranks", 1, most_ranks), arguments.words,
+      launch_of(arguments, settings_from_text(arguments.overrides)),
       [&](const World& world) { export_run(request, world); },
       [&](int /*ranks*/) { check_request(request); });
 }
@@ -31,7 +31,7 @@ const Registry<Command> export_command{
                  {"out", "FILE.h5", "the file to write", true},
                  {"replace", "", "overwrite that file"},
                  {"data", "PACK", "another pack than the one that it trained on"},
-                 {"ranks", "N", "start this many ranks with mpirun"}},
+                 ranks_option},
      .takes_settings = true,
      .run = export_to_file}};
 

@@ -30,7 +30,7 @@ void run_inspect(const Arguments& arguments) {
 
 const Registry<Command> inspect_command{
     "inspect",
-    {.summary = "Show what a pack holds",
+    {.summary = "show what a pack holds",
      .operands = {"PACK"},
      .options = {{"json", "", "print JSON"},
                  {"verify", "", "compare every file with its checksum"},

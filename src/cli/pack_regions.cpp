@@ -3,8 +3,8 @@
 #include <ATen/Context.h>
 
 #include "kshot/cli/command.hpp"
+#include "kshot/cli/ranks.hpp"
 #include "kshot/cli/slurm_options.hpp"
-#include "kshot/comm/launch.hpp"
 #include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
@@ -44,7 +44,7 @@ DetectionJob detection_job(const Arguments& arguments) {
           .replace = arguments.has("replace")};
 }
 
-void describe_regions(const fs::path& folder) {
+void print_box_counts(const fs::path& folder) {
   const Pack pack(folder);
   const PackRegions regions(pack);
   int64_t boxes = 0;
@@ -65,18 +65,21 @@ void import_region_files(const Arguments& arguments) {
   const std::vector<std::string> sources = arguments.texts("from");
   import_regions(arguments.operands[0], {sources.begin(), sources.end()}, boxes_option(arguments),
                  arguments.has("replace"));
-  describe_regions(arguments.operands[0]);
+  print_box_counts(arguments.operands[0]);
 }
 
 void run_detector(const Arguments& arguments) {
   const DetectionJob job = detection_job(arguments);
+  Launch launch = launch_of(arguments);
+  if (const auto seconds = arguments.integer("stall-seconds", 1, INT32_MAX))
+    launch.stall_seconds = static_cast<double>(*seconds);
   catch_stop_signals();
-  run_on_ranks(arguments.integer("ranks", 1, 4096), arguments.words, [&](const World& world) {
+  run_on_ranks(launch, [&](const World& world) {
     set_up_libraries(world.cores());
     // As torchvision does by default. The features are stored with no more digits than TF32 has.
     at::globalContext().setAllowTF32CuDNN(true);
     detect_regions(job, world);
-    world.on_root([&] { describe_regions(job.pack); });
+    world.on_root([&] { print_box_counts(job.pack); });
   });
 }
 
@@ -109,7 +112,7 @@ void submit_detector(const Arguments& arguments) {
                        .output = unfinished_regions_folder(pack)};
   if (!check_detection(job)) return;
   submit_task(slurm, task, pack / ".regions-job", arguments.has("wait"));
-  if (arguments.has("wait")) describe_regions(pack);
+  if (arguments.has("wait")) print_box_counts(pack);
 }
 
 void run_pack_regions(const Arguments& arguments) {
@@ -137,7 +140,9 @@ const Registry<Command> pack_regions_command{
                  {"packed-pixels", "", "look at the pack's pixels instead of the source images"},
                  {"device", "NAME", "auto, cpu or cuda"},
                  {"batch", "N", "images in a batch (1 on a CPU, 8 on a GPU)"},
-                 {"ranks", "N", "start N ranks on this machine"},
+                 ranks_option,
+                 {"stall-seconds", "N",
+                  "end several ranks when they have made no progress for this long (1800)"},
                  {"slurm", "SITE", "run as a Slurm job on the cluster that this site file describes"},
                  {"wait", "", "with --slurm, return when the job has ended"},
                  {"replace", "", "overwrite the regions that the pack has"}},

@@ -19,7 +19,7 @@ void run_pack_text(const Arguments& arguments) {
 
 const Registry<Command> pack_text_command{
     "pack text",
-    {.summary = "Add captions or attributes, as word vectors",
+    {.summary = "add captions or attributes, as word vectors",
      .operands = {"PACK"},
      .options = {{"glove", "FILE", "GloVe, word2vec or fastText text; plain, .gz or .zip", true},
                  {"captions", "PATH",

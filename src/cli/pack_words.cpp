@@ -16,7 +16,7 @@ void run_pack_words(const Arguments& arguments) {
 
 const Registry<Command> pack_words_command{
     "pack words",
-    {.summary = "Add a word vector for each class's name",
+    {.summary = "add a word vector for each class's name",
      .operands = {"PACK"},
      .options = {{"glove", "FILE", "GloVe, word2vec or fastText text; plain, .gz or .zip", true},
                  {"names", "FILE", "class names, in lines of 'id synonym, synonym'"},

@@ -7,6 +7,7 @@
 
 #include "kshot/cli/command.hpp"
 #include "kshot/comm/launch.hpp"
+#include "kshot/formats/json.hpp"
 
 namespace kshot {
 namespace {
@@ -22,9 +23,7 @@ void print_predictions(const Predictions& predictions, bool as_json) {
     for (size_t way = 0; way < scores.size(); ++way)
       rows.back()["scores"][predictions.classes[way]] = scores[way];
   }
-  if (as_json)
-    fmt::print("{}\n", nlohmann::json{{"predictions", rows}}.dump(2, ' ', false,
-                                                                  nlohmann::json::error_handler_t::replace));
+  if (as_json) fmt::print("{}\n", json_text(nlohmann::json{{"predictions", rows}}, 2));
 }
 
 void predict_labels(const Arguments& arguments) {
@@ -35,9 +34,9 @@ void predict_labels(const Arguments& arguments) {
                                .captions = arguments.text("captions"),
                                .detector = arguments.text("detector"),
                                .device = arguments.text("device", "auto")};
-  run_on_ranks(1, arguments.words,
-               [&](const World& world) { print_predictions(predict(request, world), arguments.has("json")); },
-               {});
+  run_on_ranks({.ranks = 1}, [&](const World& world) {
+    print_predictions(predict(request, world), arguments.has("json"));
+  });
 }
 
 const Registry<Command> predict_command{

@@ -2,6 +2,7 @@
 
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
+#include "kshot/formats/json.hpp"
 #include "kshot/sweep/survey.hpp"
 
 namespace kshot {
@@ -40,7 +41,7 @@ void print_status_json(const std::vector<SweepRun>& runs) {
                             {"job", run.status.job},
                             {"log", run.status.log.string()}});
   }
-  fmt::print("{}\n", json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
+  fmt::print("{}\n", json_text(json, 2));
 }
 
 void status(const Arguments& arguments) {

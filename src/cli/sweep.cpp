@@ -8,6 +8,7 @@
 #include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/progress.hpp"
+#include "kshot/sweep/shell.hpp"
 #include "kshot/train/preflight.hpp"
 
 namespace kshot {

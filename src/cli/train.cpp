@@ -1,5 +1,5 @@
 #include "kshot/cli/command.hpp"
-#include "kshot/comm/launch.hpp"
+#include "kshot/cli/ranks.hpp"
 #include "kshot/core/recipe.hpp"
 #include "kshot/train/run.hpp"
 
@@ -17,8 +17,7 @@ void train(const Arguments& arguments) {
     request.evaluations.push_back(load_recipe(file, arguments.overrides).pinned());
   }
   run_on_ranks(
-      arguments.integer("ranks", 1, most_ranks), arguments.words,
-      [&](const World& world) { train_run(request, world); },
+      launch_of(arguments, request.settings), [&](const World& world) { train_run(request, world); },
       [&](int ranks) { check_request(request, ranks); });
 }
 
@@ -28,7 +27,7 @@ const Registry<Command> train_command{
      .operands = {"RECIPE"},
      .options = {{"data", "PACK", "the pack to train on", true},
                  {"out", "RUN", "the run's folder", true},
-                 {"ranks", "N", "start this many ranks with mpirun"},
+                 ranks_option,
                  {"rerun", "", "discard the run that is in the folder"},
                  {"reuse", "", "keep that run although another build of kshot made it"},
                  {.name = "evaluate",

@@ -1,13 +1,10 @@
 #include "kshot/comm/launch.hpp"
 
-#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
 #include <thread>
 
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "kshot/comm/stop_signal.hpp"
@@ -17,39 +14,24 @@
 namespace kshot {
 namespace {
 
-pid_t start_mpirun(std::vector<std::string> command) {
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (auto& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  if (isatty(STDERR_FILENO) == 1) setenv("KSHOT_TERMINAL", "1", 0);
-  const pid_t child = fork();
-  if (child < 0) throw Failure("cannot start {}", command.front());
-  if (child == 0) {
-    // In a group of its own, Ctrl-C doesn't reach mpirun, which would kill its ranks before they had saved.
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    execv(argv.front(), argv.data());
-    _exit(static_cast<int>(ExitCode::failed));
-  }
-  return child;
-}
-
-void run_under_mpirun(int ranks, const std::vector<std::string>& words) {
+void run_under_mpirun(int ranks, const Words& words) {
   catch_stop_signals();
-  const pid_t mpirun = start_mpirun(mpirun_command(ranks, program_path(), words));
+  if (isatty(STDERR_FILENO) == 1) setenv("KSHOT_TERMINAL", "1", 0);
+  // Ctrl-C must not reach mpirun, which would kill its ranks before they had saved.
+  const pid_t mpirun =
+      start_process(mpirun_command(ranks, program_path(), words), environment_without(), {}, SIGTERM);
   bool relayed = false;
-  int status = 0;
-  while (waitpid(mpirun, &status, WNOHANG) == 0) {
+  std::optional<int> status;
+  for (; !status; status = exit_status(mpirun)) {
     if (stop_requested() && !relayed) relayed = kill(mpirun, SIGUSR1) == 0;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  const auto code = static_cast<ExitCode>(WIFEXITED(status) ? WEXITSTATUS(status) : -1);
+  const auto code = static_cast<ExitCode>(*status);
   if (code == ExitCode::done) return;
   // The rank that failed has said why.
   if (code == ExitCode::failed || code == ExitCode::bad_input || code == ExitCode::resumable)
     throw Error(code, "");
-  if (relayed) throw Stopped("stopped; run the same command to carry on");
+  stop_if_requested();
   throw Failure("a rank was killed, perhaps for lack of memory; run the same command to carry on");
 }
 
@@ -70,18 +52,17 @@ std::filesystem::path find_mpirun() {
   return KSHOT_MPIRUN;
 }
 
-std::vector<std::string> mpirun_command(int ranks, const std::filesystem::path& program,
-                                        const std::vector<std::string>& words) {
+Words mpirun_command(int ranks, const std::filesystem::path& program, const Words& words) {
   // Left to itself, mpirun binds each of two ranks to one core, and refuses root and more ranks than cores.
-  std::vector<std::string> command{find_mpirun().string(),
-                                   "-n",
-                                   std::to_string(ranks),
-                                   "--bind-to",
-                                   "none",
-                                   "--oversubscribe",
-                                   "--allow-run-as-root",
-                                   "--stdin",
-                                   "none"};
+  Words command{find_mpirun().string(),
+                "-n",
+                std::to_string(ranks),
+                "--bind-to",
+                "none",
+                "--oversubscribe",
+                "--allow-run-as-root",
+                "--stdin",
+                "none"};
   if (std::getenv("SLURM_JOB_ID") == nullptr) {
     // One machine needs no network, and probing for one takes over a second.
     command.insert(command.end(), {"--mca", "pml", "ob1", "--mca", "btl", "self,sm"});
@@ -91,21 +72,23 @@ std::vector<std::string> mpirun_command(int ranks, const std::filesystem::path& 
   return command;
 }
 
-void run_on_ranks(std::optional<int64_t> ranks, const std::vector<std::string>& words,
-                  const std::function<void(const World&)>& work, const std::function<void(int)>& check) {
-  const int count = static_cast<int>(ranks.value_or(launched_tasks()));
+void run_on_ranks(const Launch& launch, const std::function<void(const World&)>& work,
+                  const std::function<void(int)>& check) {
+  const int count = static_cast<int>(launch.ranks.value_or(launched_tasks()));
   if (count > 1 && launched_tasks() == 1) {
     if (check) check(count);
-    return run_under_mpirun(count, words);
+    return run_under_mpirun(count, launch.words);
   }
-  World::run([&](const World& world) {
-    world.on_root([&] {
-      if (count != world.size())
-        throw InputError("--ranks is {}, but the launcher started {}", count, world.size());
-      if (check) check(count);
-    });
-    work(world);
-  });
+  World::run(
+      [&](const World& world) {
+        world.on_root([&] {
+          if (count != world.size())
+            throw InputError("--ranks is {}, but the launcher started {}", count, world.size());
+          if (check) check(count);
+        });
+        work(world);
+      },
+      launch.stall_seconds);
 }
 
 }  // namespace kshot

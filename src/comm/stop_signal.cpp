@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "kshot/core/error.hpp"
+
 namespace kshot {
 namespace {
 
@@ -22,5 +24,9 @@ void catch_stop_signals() {
 }
 
 bool stop_requested() { return stop_flag; }
+
+void stop_if_requested() {
+  if (stop_flag) throw Stopped("stopped; run the same command to carry on");
+}
 
 }  // namespace kshot

@@ -10,6 +10,7 @@
 #include "kshot/comm/watchdog.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/parallel.hpp"
+#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {
@@ -41,6 +42,25 @@ std::string broadcast_from(int root, std::string text) {
   return text;
 }
 
+/// Loading and unloading the libraries from a shared file system can take this much longer than any step.
+constexpr double loading_seconds = 60;
+
+Watchdog end_job_after(double seconds) {
+  return {seconds, [seconds] {
+            notify(fmt::format(
+                "kshot: the ranks have made no progress for {} s, so one has stalled; run the command again "
+                "to resume, with a larger stall_seconds if the work really takes that long",
+                seconds));
+            std::_Exit(static_cast<int>(ExitCode::failed));
+          }};
+}
+
+/// Once the others have gone, no rank is left to notice that this one has stalled.
+void leave_mpi(double stall_seconds) {
+  kill_this_process_in(stall_seconds + loading_seconds);
+  MPI_Finalize();
+}
+
 }  // namespace
 
 Share share_of(int64_t total, int part, int parts) {
@@ -62,8 +82,7 @@ void World::join(int expected_size) {
     MPI_Finalize();
     throw InputError(
         "the launcher started {} tasks, but MPI joined {} of them. Open MPI needs PMIx: use 'srun "
-        "--mpi=pmix', or "
-        "launcher = \"mpirun\" in the site file",
+        "--mpi=pmix', or launcher = \"mpirun\" in the site file",
         expected_size, size_);
   }
   MPI_Comm machine = MPI_COMM_NULL;
@@ -74,22 +93,26 @@ void World::join(int expected_size) {
   MPI_Comm_free(&machine);
 }
 
-void World::run(const std::function<void(const World&)>& work) {
+void World::run(const std::function<void(const World&)>& work, double stall_seconds) {
   World world;
   if (launched_tasks() == 1) return work(world);
-  world.join(launched_tasks());
+  {
+    const Watchdog while_joining = end_job_after(stall_seconds + loading_seconds);
+    world.join(launched_tasks());
+  }
+  const Watchdog watchdog = end_job_after(stall_seconds);
   try {
     work(world);
   } catch (const SharedError& error) {
     // Printed first, because the launcher may kill this rank as soon as another has exited.
     const ExitCode code = report_error(error);
     world.any(true);
-    MPI_Finalize();
+    leave_mpi(stall_seconds);
     throw Error(code, "");
   } catch (const std::exception& error) {
     MPI_Abort(MPI_COMM_WORLD, static_cast<int>(report_error(error)));
   }
-  MPI_Finalize();
+  leave_mpi(stall_seconds);
 }
 
 bool World::any(bool flag) const {

@@ -1,6 +1,7 @@
 #include "kshot/core/files.hpp"
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
 #include <random>
 #include <system_error>
@@ -114,6 +115,19 @@ void remove_files(const fs::path& folder, std::string_view prefix, std::string_v
     const std::string name = entry.path().filename();
     if (name.starts_with(prefix) && name.ends_with(suffix)) fs::remove(entry);
   }
+}
+
+std::map<int64_t, fs::path> numbered_entries(const fs::path& folder, std::string_view prefix) {
+  std::map<int64_t, fs::path> entries;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    int64_t number = 0;
+    if (name.starts_with(prefix) &&
+        std::from_chars(name.data() + prefix.size(), name.data() + name.size(), number).ec == std::errc())
+      entries.emplace(number, entry.path());
+  }
+  return entries;
 }
 
 MappedFile::MappedFile(const fs::path& path) {

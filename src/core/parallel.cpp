@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
+#include <condition_variable>
 #include <fstream>
 #include <future>
+#include <mutex>
 #include <vector>
 
 #include <sched.h>
@@ -39,6 +42,13 @@ void parallel_for_each(int64_t count, const std::function<void(int64_t)>& work, 
   }
   drain();
   for (auto& other : others) other.get();
+}
+
+bool sleep_unless_stopped(const std::stop_token& stop, double seconds) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  return !std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
+                                                 [&] { return stop.stop_requested(); });
 }
 
 }  // namespace kshot

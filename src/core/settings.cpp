@@ -45,10 +45,22 @@ void Settings::set_from_text(std::string_view assignment) {
   const size_t equals = assignment.find('=');
   if (equals == std::string_view::npos) throw InputError("expected key=value, not '{}'", assignment);
   const std::string name = boost::trim_copy(std::string(assignment.substr(0, equals)));
-  set(name, value_from_text(name, boost::trim_copy(std::string(assignment.substr(equals + 1)))));
+  Settings later;
+  later.set(name, value_from_text(name, boost::trim_copy(std::string(assignment.substr(equals + 1)))));
+  merge(later);
+}
+
+Settings settings_from_text(const std::vector<std::string>& assignments) {
+  Settings settings;
+  for (const auto& assignment : assignments) settings.set_from_text(assignment);
+  return settings;
 }
 
 void Settings::merge(const Settings& later) {
+  std::erase_if(values_, [&](const auto& entry) {
+    const auto turned = later.values_.find(Schema::find("setting", entry.first).rules.off_with);
+    return turned != later.values_.end() && turned->second == Value(false);
+  });
   for (const auto& [name, value] : later.values_) values_.insert_or_assign(name, value);
 }
 

@@ -125,8 +125,7 @@ bool check_machine() {
 }
 
 bool check_ranks(const World& world) {
-  constexpr double patience_seconds = 300;
-  const Watchdog watchdog(patience_seconds, [] {
+  const Watchdog watchdog(doctor_patience_seconds, [] {
     show(finding(failed_verdict, "all-reduce", "it hangs; NCCL_DEBUG=INFO shows more"));
     std::_Exit(static_cast<int>(ExitCode::failed));
   });

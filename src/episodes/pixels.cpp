@@ -5,12 +5,6 @@
 #include <ATen/ATen.h>
 
 namespace kshot {
-namespace {
-
-/// ImageNet's, which torchvision's and timm's weights expect. Training from scratch is indifferent to them.
-constexpr PixelStatistics imagenet_statistics{{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
-
-}  // namespace
 
 at::Tensor upload(const at::Tensor& values, at::Device device) {
   return device.is_cpu() ? values : values.pin_memory().to(device, /*non_blocking=*/true);

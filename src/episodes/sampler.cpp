@@ -9,6 +9,7 @@
 
 #include "kshot/core/error.hpp"
 #include "kshot/core/random.hpp"
+#include "kshot/formats/problems.hpp"
 
 namespace kshot {
 namespace {
@@ -26,11 +27,9 @@ void check_split(const Pack& pack, const std::string& split, const EpisodeShape&
       small.push_back(fmt::format("{} has {}", one.id, one.images));
   }
   if (small.empty()) return;
-  const size_t shown = std::min<size_t>(small.size(), 5);
   throw InputError(
-      "{} shots and {} queries need {} images of each {} class, but {}{}; lower {}", shape.shots,
-      shape.queries, shape.shots + shape.queries, split, fmt::join(std::span(small).first(shown), ", "),
-      shown < small.size() ? fmt::format(", and {} more classes have too few", small.size() - shown) : "",
+      "{} shots and {} queries need {} images of each {} class, but {}; lower {}, or pack with --min-images",
+      shape.shots, shape.queries, shape.shots + shape.queries, split, first_few(small, 5),
       split == "train" ? "episode.shots or episode.queries" : "eval.shots or eval.queries");
 }
 

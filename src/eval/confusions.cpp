@@ -26,8 +26,9 @@ nlohmann::json class_report(const Pack& pack, const Paper& paper, const Graded& 
                        {"accuracy", 0.0},
                        {"confusions", nlohmann::json::object()}};
     for (const auto& [answer, count] : answers) {
-      (answer == label ? row["accuracy"] : row["confusions"][pack.classes()[answer].id]) =
-          100.0 * static_cast<double>(count) / static_cast<double>(queries);
+      nlohmann::json& share =
+          answer == label ? row["accuracy"] : row["confusions"][pack.classes()[answer].id];
+      share = 100.0 * static_cast<double>(count) / static_cast<double>(queries);
     }
     rows.push_back(std::move(row));
   }

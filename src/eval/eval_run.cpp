@@ -6,6 +6,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/eval/confusions.hpp"
 #include "kshot/eval/evaluation.hpp"
+#include "kshot/eval/pack_fit.hpp"
 
 namespace kshot {
 namespace {
@@ -25,7 +26,16 @@ void print_evaluation(const Evaluation& evaluation, const Pack& pack, const Eval
 void keep(const Evaluation& evaluation, const RunFolder& folder, bool replace) {
   if (access(folder.path().c_str(), W_OK) != 0)
     return notify("the run's folder is read-only, so this is not stored");
-  if (replace || !folder.evaluation(evaluation.result.evaluation_identity)) evaluation.store(folder);
+  const Result& result = evaluation.result;
+  if (const auto stored = replace ? std::nullopt : folder.evaluation(result.evaluation_identity)) {
+    if (std::ranges::equal(stored->results, result.results, {}, &Score::accuracy, &Score::accuracy)) return;
+    return notify(fmt::format(
+        "the stored evaluation, by the build {}, has {}; collect shows that one until --rerun replaces it",
+        stored->source_hash, describe(stored->results.at(0))));
+  }
+  evaluation.store(folder);
+  if (const auto own = folder.result(); own && own->evaluation_identity == result.evaluation_identity)
+    folder.write_result(result);
 }
 
 }  // namespace

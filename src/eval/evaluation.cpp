@@ -5,82 +5,10 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/program.hpp"
 #include "kshot/core/progress.hpp"
+#include "kshot/eval/pack_fit.hpp"
 #include "kshot/store/identity.hpp"
 
 namespace kshot {
-namespace {
-
-const Key<bool> seen_classes_key{
-    "eval.allow_seen_classes", false, Stage::eval,
-    "score another pack's classes even if they have the ids of training or validation classes"};
-
-void check_classes_are_unseen(const TrainedRun& run, const Pack& pack, const std::string& split) {
-  for (const int64_t label : pack.labels_in(split)) {
-    const std::string& id = pack.classes()[label].id;
-    const auto seen = run.record.seen_classes.find(id);
-    if (seen == run.record.seen_classes.end() || seen->second == split) continue;
-    throw InputError(
-        "'{}' is a {} class of {}, but the run {} on a class of that name; if they are different "
-        "classes, set eval.allow_seen_classes=true",
-        id, split, pack.folder().string(), seen->second == "train" ? "trained" : "was validated");
-  }
-}
-
-/// Checksums of what a part was made from: of a few words' vectors, or of the detector's weights.
-nlohmann::json fingerprints_of(const nlohmann::json& details) {
-  if (details.contains("detector")) return {{"weights", details["detector"]["weights_checksum"]}};
-  return details.value("probes", nlohmann::json::object());
-}
-
-void check_same_vectors(const RunRecord& record, const Pack& pack) {
-  for (const auto& [part, details] : record.part_details) {
-    if (pack.part_hash(part) == record.origin.pack_parts.at(part)) continue;
-    const nlohmann::json before = fingerprints_of(details);
-    const nlohmann::json now = fingerprints_of(pack.part_details(part));
-    bool compared = false;
-    for (const auto& [name, checksum] : before.items()) {
-      compared = compared || now.contains(name);
-      if (now.value(name, checksum) == checksum) continue;
-      throw InputError(
-          "the {} of {} come from other vectors or weights than the run's did; pack them again from the same "
-          "file",
-          part, pack.folder().string());
-    }
-    if (!compared)
-      notify(fmt::format(
-          "nothing shows whether this pack's {} come from the same source as the run's, as they must", part));
-  }
-}
-
-void check_input_sizes(const InputShape& trained, const InputShape& given) {
-  const auto check = [](std::string_view what, int64_t before, int64_t now) {
-    if (before != now)
-      throw InputError("the run trained on {} of {} values, but this pack's have {}", what, before, now);
-  };
-  check("word vectors", trained.word_size, given.word_size);
-  check("regions", trained.region_size, given.region_size);
-  check("text vectors", trained.token_size, given.token_size);
-}
-
-}  // namespace
-
-void check_pack_fits(const TrainedRun& run, const Pack& pack) {
-  check_parts(run.settings, pack);
-  check_same_vectors(run.record, pack);
-  const InputShape& inputs = run.record.inputs;
-  if (feature_shape(run.settings, pack.height(), pack.width()).size() !=
-      feature_shape(run.settings, inputs.height, inputs.width).size()) {
-    throw InputError("the run needs images of {}×{}, but {} has {}×{}; pack them again with --size",
-                     inputs.width, inputs.height, pack.folder().string(), pack.width(), pack.height());
-  }
-}
-
-void check_evaluation(const TrainedRun& run, const Pack& pack) {
-  check_pack_fits(run, pack);
-  const Exam exam = final_exam(run.settings);
-  exam.check(pack);
-  if (!run.settings[seen_classes_key]) check_classes_are_unseen(run, pack, exam.split);
-}
 
 Result blank_result(const TrainedRun& run, const Pack& pack) {
   Result result = run.record.origin;
@@ -89,6 +17,7 @@ Result blank_result(const TrainedRun& run, const Pack& pack) {
   result.settings = to_json(run.settings);
   result.pack_hash = pack.hash();
   for (auto& [part, hash] : result.pack_parts) hash = pack.part_hash(part);
+  if (result.pack_parts != run.record.origin.pack_parts) result.trained_parts = run.record.origin.pack_parts;
   result.evaluated_preparation = pack.preparation();
   result.results.clear();
   return result;

@@ -5,8 +5,9 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/core/progress.hpp"
-#include "kshot/eval/embedding_table.hpp"
+#include "kshot/eval/batches.hpp"
 #include "kshot/eval/evaluation.hpp"
+#include "kshot/eval/pack_fit.hpp"
 #include "kshot/formats/hdf5.hpp"
 
 namespace kshot {

@@ -8,6 +8,7 @@
 #include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/progress.hpp"
+#include "kshot/eval/batches.hpp"
 #include "kshot/eval/embedding_table.hpp"
 #include "kshot/stats/interval.hpp"
 
@@ -104,8 +105,7 @@ std::vector<Graded> grade(const Model& model, const Feed& feed, const std::strin
   const World& world = feed.runtime().world();
   const auto between_rounds = [&] {
     world.together([&] {
-      if (options.interruptible && stop_requested())
-        throw Stopped("stopped; run the same command to carry on");
+      if (options.interruptible) stop_if_requested();
     });
   };
   std::vector<bool> wanted(feed.pack().image_count());

@@ -1,10 +1,6 @@
 #include "kshot/eval/runtime.hpp"
 
-#include <cstdlib>
-
 #include "kshot/comm/gpu.hpp"
-#include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
 #include "kshot/model/device_setup.hpp"
 
 namespace kshot {
@@ -31,11 +27,6 @@ const Key<int64_t> cache_key{
     Stage::runtime,
     "the largest table of features that a rank keeps; past it, each episode embeds its images",
     {.min = 0, .max = 1e9}};
-const Key<double> stall_key{"stall_seconds",
-                            1800,
-                            Stage::runtime,
-                            "end a job of several ranks when it has made no progress for this long",
-                            {.min = 1}};
 
 }  // namespace
 
@@ -45,15 +36,6 @@ Runtime::Runtime(const World& world, const Settings& settings)
       kernels_(settings[kernels_key] == "fused" ? Kernels::fused : Kernels::reference),
       cache_floats_(settings[cache_key] * (1 << 20) / 4),
       precision_(settings[precision_key]) {
-  if (world.size() > 1) {
-    watchdog_.emplace(settings[stall_key], [rank = world.rank(), seconds = settings[stall_key]] {
-      notify(fmt::format(
-          "kshot: rank {} has waited {} s for the others, so one has stalled; run the command again "
-          "to resume, with a larger stall_seconds if steps really take that long",
-          rank, seconds));
-      std::_Exit(static_cast<int>(ExitCode::failed));
-    });
-  }
   set_up_libraries(settings[threads_key] > 0 ? static_cast<int>(settings[threads_key]) : world.cores());
   if (precision_ == "auto") {
     const bool has_bf16 = device_.is_cuda() && visible_gpus().at(device_.index()).has_bf16;

@@ -13,7 +13,7 @@ std::optional<RunRecord> stored_record(const RunFolder& folder) {
   // People delete a finished run's last checkpoint to save space.
   const std::optional<Result> result = folder.result();
   if (!fs::exists(folder.best_checkpoint())) {
-    if (result)
+    if (result || fs::exists(folder.evaluations()))
       throw InputError("{} has a result but no checkpoint; --rerun trains it again", folder.path().string());
     return std::nullopt;
   }

@@ -87,7 +87,7 @@ at::Tensor Backbone::Block::operator()(const at::Tensor& input, const Pass& pass
   at::Tensor skipped;
   if (residual) skipped = shortcut ? (*shortcut)(input, pass) : input;
   images = main.back()(images, pass, skipped);
-  return overlapping_pool ? channels_last(at::max_pool2d(channels_first(images), 3, 2, 1)) : images;
+  return overlapping_pool ? overlapping_max_pool(images) : images;
 }
 
 at::Tensor Backbone::run_blocks(at::Tensor images, const Pass& pass, size_t first, size_t last) const {

@@ -43,11 +43,11 @@ LayerSample::LayerSample(const LayerShape& shape, uint64_t seed, c10::Device dev
   }
 }
 
-NamedTensors layer_results(const LayerSample& sample, Kernels kernels) {
+LayerTensors layer_results(const LayerSample& sample, Kernels kernels) {
   const at::AutoGradMode recording(true);
   const ConvLayer& layer = sample.layer;
   const ConvLayerOutput output = conv_layer(sample.images, layer, kernels);
-  NamedTensors inputs{{"images", sample.images},        {"weight", layer.weight},
+  LayerTensors inputs{{"images", sample.images},        {"weight", layer.weight},
                       {"scale", layer.scale},           {"shift", layer.shift},
                       {"FiLM scale", layer.film_scale}, {"FiLM shift", layer.film_shift},
                       {"residual", layer.residual}};
@@ -58,7 +58,7 @@ NamedTensors layer_results(const LayerSample& sample, Kernels kernels) {
   const auto gradients =
       torch::autograd::grad({output.images}, leaves, {weighting.to(output.images.options())});
 
-  NamedTensors results{{"output", output.images.detach()}};
+  LayerTensors results{{"output", output.images.detach()}};
   if (output.mean.defined())
     results.insert(results.end(), {{"mean", output.mean}, {"variance", output.variance}});
   for (size_t i = 0; i < inputs.size(); ++i)
@@ -74,8 +74,8 @@ double relative_distance(const at::Tensor& actual, const at::Tensor& expected) {
 
 std::vector<KernelCheck> compare_layer(const LayerShape& shape, uint64_t seed, c10::Device device) {
   const LayerSample sample(shape, seed, device);
-  const NamedTensors fused = layer_results(sample, Kernels::fused);
-  const NamedTensors reference = layer_results(sample, Kernels::reference);
+  const LayerTensors fused = layer_results(sample, Kernels::fused);
+  const LayerTensors reference = layer_results(sample, Kernels::reference);
   // In bf16, rounding changes which pixel wins in some pooling windows.
   const double tolerance = shape.type == at::kFloat ? 1e-4 : 0.15;
   std::vector<KernelCheck> checks;

@@ -35,10 +35,10 @@ struct LayerSample {
   ConvLayer layer;
 };
 
-using NamedTensors = std::vector<std::pair<std::string, at::Tensor>>;
+using LayerTensors = std::vector<std::pair<std::string, at::Tensor>>;
 
 /// The layer's outputs, and every gradient of a fixed weighting of its images.
-NamedTensors layer_results(const LayerSample& sample, Kernels kernels);
+LayerTensors layer_results(const LayerSample& sample, Kernels kernels);
 
 double relative_distance(const at::Tensor& actual, const at::Tensor& expected);
 

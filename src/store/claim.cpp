@@ -1,10 +1,7 @@
 #include "kshot/store/claim.hpp"
 
-#include <charconv>
 #include <chrono>
-#include <condition_variable>
 #include <map>
-#include <mutex>
 #include <thread>
 
 #include <fcntl.h>
@@ -13,6 +10,7 @@
 #include "holder.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
+#include "kshot/core/parallel.hpp"
 #include "kshot/core/progress.hpp"
 
 namespace kshot {
@@ -20,21 +18,8 @@ namespace {
 
 constexpr std::string_view claim_prefix = ".claim-";
 constexpr std::string_view holder_file = "holder.json";
-constexpr std::chrono::seconds heartbeat_period{3};
+constexpr double heartbeat_seconds = 3;
 constexpr std::chrono::seconds claim_lease{60};
-
-std::map<int64_t, fs::path> claims_in(const fs::path& folder) {
-  std::map<int64_t, fs::path> claims;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    const std::string name = entry.path().filename();
-    if (!name.starts_with(claim_prefix)) continue;
-    int64_t number = 0;
-    std::from_chars(name.data() + claim_prefix.size(), name.data() + name.size(), number);
-    claims.emplace(number, entry.path());
-  }
-  return claims;
-}
 
 struct Sighting {
   Holder holder;
@@ -80,10 +65,7 @@ void outlast(const fs::path& claim, const Holder& self, const fs::path& clock_fi
 }
 
 void beat(const std::stop_token& stop, const fs::path& file) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any sleeper;
-  while (!sleeper.wait_for(lock, stop, heartbeat_period, [&] { return stop.stop_requested(); })) touch(file);
+  while (sleep_unless_stopped(stop, heartbeat_seconds)) touch(file);
 }
 
 }  // namespace
@@ -114,7 +96,7 @@ Claim::Claim(const fs::path& folder) : state_(std::make_unique<State>()) {
   // Renaming a folder onto one that has contents fails, so each number has one winner, who is known at once.
   std::map<int64_t, fs::path> earlier;
   do {
-    earlier = claims_in(folder);
+    earlier = numbered_entries(folder, claim_prefix);
     if (!earlier.empty()) outlast(earlier.rbegin()->second, self, draft / holder_file);
     const int64_t number = earlier.empty() ? 1 : earlier.rbegin()->first + 1;
     state_->path = fs::absolute(folder) / fmt::format("{}{}", claim_prefix, number);
@@ -138,7 +120,7 @@ Claim::~Claim() {
 
 void Claim::check() const {
   const fs::path folder = state_->path.parent_path();
-  const auto claims = claims_in(folder);
+  const auto claims = numbered_entries(folder, claim_prefix);
   if (claims.empty() || claims.rbegin()->second != state_->path || !state_->is_ours()) {
     throw Failure("{} has been taken over by {}", folder.string(),
                   holder(folder).value_or("another process"));
@@ -146,7 +128,7 @@ void Claim::check() const {
 }
 
 std::optional<std::string> Claim::holder(const fs::path& folder) {
-  const auto claims = claims_in(folder);
+  const auto claims = numbered_entries(folder, claim_prefix);
   const auto seen = claims.empty() ? std::nullopt : look_at(claims.rbegin()->second);
   if (!seen || !seems_alive(*seen, Holder::this_process(), fs::file_time_type::clock::now()))
     return std::nullopt;

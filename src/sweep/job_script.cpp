@@ -10,6 +10,7 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/core/program.hpp"
+#include "kshot/sweep/shell.hpp"
 
 namespace kshot {
 namespace {

@@ -1,7 +1,5 @@
 #include "kshot/sweep/ledger.hpp"
 
-#include <charconv>
-
 #include <nlohmann/json.hpp>
 
 #include "kshot/core/error.hpp"
@@ -23,19 +21,6 @@ const std::string& running_program_digest() {
   return hash;
 }
 
-std::map<int, fs::path> numbered_folders(const fs::path& parent) {
-  std::map<int, fs::path> folders;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(parent, absent)) {
-    const std::string name = entry.path().filename();
-    int number = 0;
-    if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc()) {
-      folders.emplace(number, entry.path());
-    }
-  }
-  return folders;
-}
-
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Batch, on_slurm, owner, cluster, tasks_per_job, ids, source_hash)
@@ -48,7 +33,7 @@ void Batch::save() const {
 bool Batch::was_accepted() const { return fs::exists(folder / batch_file) && !fs::exists(refusal_file()); }
 
 Ledger::Ledger(const fs::path& folder) : folder_(fs::weakly_canonical(fs::absolute(folder))) {
-  for (const auto& [number, path] : numbered_folders(folder_ / "jobs")) {
+  for (const auto& [number, path] : numbered_entries(folder_ / "jobs")) {
     last_number_ = number;
     if (!fs::exists(path / batch_file)) continue;
     Batch& batch = batches_.emplace_back(Batch{.folder = path});

@@ -15,6 +15,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/store/claim.hpp"
 #include "kshot/sweep/executor.hpp"
+#include "kshot/sweep/shell.hpp"
 #include "kshot/sweep/task_log.hpp"
 
 namespace kshot {
@@ -97,9 +98,10 @@ class LocalPass {
     for (size_t slot = 0; slot < tasks.size(); ++slot) waiting_.push_back(slot);
   }
 
-  void run() {
+  bool run() {
     notify(fmt::format("running {} at a time, with logs in {}", seating_.seats, batch_->folder.string()));
     while (advance()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    return succeeded_.size() == tasks_->size();
   }
 
  private:
@@ -190,14 +192,14 @@ class LocalExecutor final : public Executor {
     }
   }
 
-  void run(const Work& work, Ledger& ledger, Monitor& /*monitor*/) override {
-    if (work.tasks.empty()) return;
+  bool run(const Work& work, Ledger& ledger, Monitor& /*monitor*/) override {
+    if (work.tasks.empty()) return true;
     ledger.freeze_program();
     options_.catch_stop_signals();
     Batch& batch = ledger.add(work.tasks);
     batch.owner = Claim::holder(ledger.folder()).value_or("");
     batch.save();
-    LocalPass(options_, work.tasks, batch, ledger.frozen_program()).run();
+    return LocalPass(options_, work.tasks, batch, ledger.frozen_program()).run();
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "kshot/sweep/plan.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "kshot/core/error.hpp"
@@ -45,6 +46,25 @@ void point_out_overridden(const Variant& variant, const Settings& overrides) {
         fmt::format("variant {} sets {} to {}, but the command line overrides that, so it may no longer test "
                     "what its name says",
                     variant.name, key, to_toml(variant.own.get(key))));
+  }
+}
+
+void point_out_lost_axes(const SweepIndex& index, const Settings& overrides) {
+  for (const auto& key : index.axes | std::views::join) {
+    if (overrides.given().contains(key))
+      notify(fmt::format("the command line holds {} at {}, so it is not swept", key,
+                         to_toml(overrides.get(key))));
+  }
+}
+
+void point_out_equal_variants(const SweepIndex& index) {
+  std::map<std::string, std::set<std::string>> evaluations;
+  for (const SweepPoint& point : index.points) evaluations[point.variant].insert(point.evaluation);
+  std::map<std::set<std::string>, std::string> variants;
+  for (const auto& [variant, own] : evaluations) {
+    if (const auto [other, is_new] = variants.emplace(own, variant); !is_new)
+      notify(fmt::format("the variants {} and {} have the same settings, so they share their runs",
+                         other->second, variant));
   }
 }
 
@@ -95,8 +115,7 @@ void note_axes(const Variant& variant, SweepIndex& index) {
 Plan make_plan(const SweepFile& file, const std::vector<std::string>& overrides, const Pack& pack,
                const PrepareRun& prepare) {
   check_sweep(file);
-  Settings given;
-  for (const auto& assignment : overrides) given.set_from_text(assignment);
+  const Settings given = settings_from_text(overrides);
 
   Plan plan{.index = {.select = file.select, .reference = file.reference}};
   for (const Variant& variant : file.variants) {
@@ -118,6 +137,8 @@ Plan make_plan(const SweepFile& file, const std::vector<std::string>& overrides,
       plan.index.points.push_back(std::move(point));
     }
   }
+  point_out_lost_axes(plan.index, given);
+  point_out_equal_variants(plan.index);
   return plan;
 }
 

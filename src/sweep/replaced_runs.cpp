@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "kshot/core/files.hpp"
+#include "kshot/core/progress.hpp"
 #include "kshot/store/claim.hpp"
 
 namespace kshot {
@@ -28,6 +29,10 @@ void ReplacedRuns::set_aside(const std::string& id) {
   fs::create_directories((path_ / id).parent_path());
   fs::rename(sweep_ / id, path_ / id);
   ids_.push_back(id);
+}
+
+void ReplacedRuns::keep() const {
+  if (!empty()) notify(fmt::format("the earlier runs are kept in {}", path_.string()));
 }
 
 void ReplacedRuns::put_back() {

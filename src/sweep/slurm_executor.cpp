@@ -8,6 +8,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/sweep/executor.hpp"
 #include "kshot/sweep/job_script.hpp"
+#include "kshot/sweep/shell.hpp"
 
 namespace kshot {
 namespace {
@@ -221,8 +222,9 @@ class SlurmExecutor final : public Executor {
     Submitter(options_, array_size_, ledger, monitor, true).submit(work);
   }
 
-  void run(const Work& work, Ledger& ledger, Monitor& monitor) override {
+  bool run(const Work& work, Ledger& ledger, Monitor& monitor) override {
     Submitter(options_, array_size_, ledger, monitor, false).submit(work);
+    return true;
   }
 
  private:

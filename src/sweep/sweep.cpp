@@ -12,6 +12,7 @@
 #include "kshot/store/stored_format.hpp"
 #include "kshot/sweep/plan.hpp"
 #include "kshot/sweep/replaced_runs.hpp"
+#include "kshot/sweep/shell.hpp"
 #include "kshot/sweep/survey.hpp"
 
 namespace kshot {
@@ -54,18 +55,18 @@ bool all_done(const std::vector<SweepRun>& runs) {
   return counts.size() == 1 && counts.contains(TaskState::done);
 }
 
-/// No run is discarded until the executor has taken all of the work.
+/// No run is discarded until all of the work is queued or done.
 void hand_over(const Agenda& agenda, Executor& executor, Ledger& ledger, Monitor& monitor) {
   ReplacedRuns replaced(ledger.folder());
   const auto earlier_batches = std::ssize(ledger.batches());
   try {
     for (const auto& id : agenda.fresh()) replaced.set_aside(id);
-    executor.run(agenda.work(), ledger, monitor);
+    if (!executor.run(agenda.work(), ledger, monitor)) return replaced.keep();
   } catch (const std::exception& error) {
     if (replaced.empty()) throw;
     const auto batches = ledger.batches() | std::views::drop(earlier_batches);
     if (std::ranges::any_of(batches, &Batch::was_accepted)) {
-      notify(fmt::format("the earlier runs are kept in {}", replaced.path().string()));
+      replaced.keep();
       throw;
     }
     replaced.put_back();

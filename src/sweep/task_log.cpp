@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "kshot/sweep/process.hpp"
+#include "kshot/core/process.hpp"
 
 namespace kshot {
 namespace {

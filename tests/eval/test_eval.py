@@ -81,6 +81,7 @@ def test_another_pack_is_scored_and_both_preparations_recorded(kshot, run, tmp_p
     assert result["results"][0]["accuracy"] > 30
     assert result["trained_preparation"] != result["evaluated_preparation"]
     assert result["pack_hash"] != result_of(run)["pack_hash"]
+    assert result["trained_parts"] == result_of(run)["pack_parts"]
 
 
 def test_training_classes_are_not_scored_through_another_pack(kshot, run, tmp_path):
@@ -129,3 +130,15 @@ def test_a_run_outlives_the_weights_that_it_started_from(kshot, toy_pack, run, t
 
 def test_only_eval_settings_can_change(kshot, run):
     assert "head.alpha was 1.0 and is now 3.0" in kshot("eval", run, "head.alpha=3", code=2).stderr
+
+
+def test_a_stored_evaluation_that_differs_is_kept_until_rerun(kshot, run, tmp_path):
+    copy, accuracy = shutil.copytree(run, tmp_path / "run"), result_of(run)["results"][0]["accuracy"]
+    old = result_of(copy)
+    old["results"][0]["accuracy"] = 1
+    del old["checksum"]
+    for path in (copy / "result.json", copy / "evaluations" / f"{old['evaluation_identity']}.json"):
+        path.write_text(json.dumps(old))
+    assert "--rerun" in kshot("eval", copy, "threads=1").stderr
+    kshot("eval", copy, "threads=1", "--rerun")
+    assert result_of(copy)["results"][0]["accuracy"] == accuracy

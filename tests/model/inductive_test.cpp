@@ -26,9 +26,7 @@ std::vector<std::vector<std::string>> all_models() {
 }
 
 std::unique_ptr<Model> random_model(const std::vector<std::string>& overrides) {
-  Settings settings;
-  for (const auto& assignment : overrides) settings.set_from_text(assignment);
-  auto model = make_model(settings, inputs, at::kCPU);
+  auto model = make_model(settings_from_text(overrides), inputs, at::kCPU);
   for (const auto& [name, tensor] : model->parameters().named()) {
     if (name.ends_with("multiplier")) tensor.fill_(0.5);
     // Near the variance that the untrained convolutions give, so that the features keep their spread.

@@ -88,8 +88,8 @@ TEST_P(FusedLayer, MatchesTheReferenceInBf16) {
 TEST_P(FusedLayer, RepeatsBitForBit) {
   for (int64_t seed = 0; seed < 20; ++seed) {
     const LayerSample sample(random_shape(seed), seed, device());
-    const NamedTensors first = layer_results(sample, Kernels::fused);
-    const NamedTensors second = layer_results(sample, Kernels::fused);
+    const LayerTensors first = layer_results(sample, Kernels::fused);
+    const LayerTensors second = layer_results(sample, Kernels::fused);
     for (size_t i = 0; i < first.size(); ++i)
       EXPECT_TRUE(first[i].second.equal(second[i].second)) << first[i].first;
   }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import seeded_detector
 import torch
+from interruptions import interrupt, stall_last_rank
 from PIL import Image
 from region_packs import column, contents_of, image_ids, regions_of
 from safetensors.torch import save_file
@@ -190,3 +191,22 @@ def test_other_weights_are_refused_once_by_all_ranks(kshot, pack, tmp_path):
     ).stderr
     assert message.count("is not torchvision's Faster R-CNN") == 1
     assert sorted(pack.iterdir()) == before
+
+
+def test_a_waiting_shard_that_is_damaged_is_made_again(kshot, pack, weights, unbroken):
+    words = [str(word) for word in ("pack", "regions", pack, "--detector", weights, *QUICK)]
+    shard = pack / ".regions-unfinished" / "regions-00000.h5"
+    assert interrupt(kshot, words, shard, lambda process: process.terminate())[0] == 75
+    shard.write_bytes(shard.read_bytes()[:-1] + b"?")
+    assert "is damaged" in kshot(*words).stderr
+    assert contents_of(pack) == contents_of(unbroken)
+
+
+@pytest.mark.all_faults
+def test_a_stalled_rank_ends_the_job(kshot, pack, weights, unbroken):
+    words = [str(word) for word in ("pack", "regions", pack, "--detector", weights, *QUICK)]
+    plan = pack / ".regions-unfinished" / "plan.json"
+    code, stderr = interrupt(kshot, [*words, "--ranks=2", "--stall-seconds=10"], plan, stall_last_rank)
+    assert (code, "stalled" in stderr) == (1, True)
+    kshot(*words)
+    assert_same_regions(pack, unbroken)

@@ -5,6 +5,7 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/random.hpp"
 #include "kshot/sweep/job_script.hpp"
+#include "kshot/sweep/shell.hpp"
 
 namespace kshot {
 namespace {

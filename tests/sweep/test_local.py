@@ -1,5 +1,6 @@
 """Sweeps on this machine."""
 
+import shutil
 import signal
 import subprocess
 
@@ -90,3 +91,12 @@ def test_the_demo_prints_a_table_in_which_words_help(kshot, tmp_path):
     winners = {row["variant"]: row["accuracy"] for row in rows if row["selected"] and row["shots"] == 1}
     assert winners["words"] > winners["no-words"] > 40
     assert {result_of(run)["ranks"] for run in runs_in(tmp_path / "sweep")} == {2}
+
+
+def test_rerun_keeps_the_earlier_runs_unless_the_new_ones_finish(kshot, toy_pack, tmp_path):
+    pack = shutil.copytree(toy_pack, tmp_path / "pack")
+    words = sweep_words(tmp_path, pack, "")
+    kshot(*words)
+    (pack / "images-00000.h5").write_bytes(b"")
+    assert "kept in" in kshot(*words, "--rerun", code=1).stderr
+    assert len(report_of(kshot, tmp_path / "out/replaced-1/runs")["rows"]) == 1

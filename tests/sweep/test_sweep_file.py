@@ -36,6 +36,12 @@ def test_axes_variants_and_seeds_multiply_in_the_files_order(kshot, toy_pack, tm
 def test_the_command_line_wins_over_an_axis(kshot, toy_pack, tmp_path):
     words = sweep_words(tmp_path, toy_pack, "grid.head.alpha = [1, 2]", "head.alpha=9")
     assert planned(kshot, *words) == ["protonet head.alpha=9 seed=1"]
+    assert "holds head.alpha at 9" in kshot(*words, "--dry-run").stderr
+
+
+def test_variants_that_are_the_same_are_pointed_out(kshot, toy_pack, tmp_path):
+    words = sweep_words(tmp_path, toy_pack, "[variants.a]\n[variants.b]\nwords.enabled = false", "--dry-run")
+    assert "a and b have the same settings" in kshot(*words).stderr
 
 
 @pytest.mark.parametrize(
@@ -81,7 +87,7 @@ def test_job_scripts_pass_shellcheck(kshot, toy_pack, tmp_path):
         subprocess.run(["shellcheck", "--shell=bash", "-"], input=script, text=True, check=True)
 
 
-def test_so_is_one_that_the_command_line_overrides(kshot, toy_pack, tmp_path):
+def test_a_variants_setting_that_the_command_line_overrides_is_pointed_out(kshot, toy_pack, tmp_path):
     text = "[variants.plain]\n[variants.sharp]\nhead.alpha = 9"
     notices = kshot(*sweep_words(tmp_path, toy_pack, text, "--dry-run", "head.alpha=2")).stderr
     assert "variant sharp sets head.alpha" in notices

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -115,21 +116,39 @@ def test_an_error_on_the_root_is_one_message(kshot, toy_pack, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("rank", [0, 1])
-def test_an_error_on_one_rank_ends_all(kshot, toy_pack, tmp_path, rank):
-    """A wrapper gives one rank a pack that doesn't exist."""
-    wrapper = tmp_path / "wrapper"
+def train_on_unlike_ranks(kshot, pack, folder, rank, line, *words, code):
+    """One of two ranks first runs a line of shell, which may change $pack or $prefix."""
+    wrapper = folder / "wrapper"
     wrapper.write_text(
-        f'#!/bin/sh\npack="{toy_pack}"\n[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || pack=/no/such/pack\n'
-        f'exec "{kshot.path}" "$@" --data "$pack"\n'
+        f'#!/bin/sh\npack="{pack}"\n[ "$OMPI_COMM_WORLD_RANK" != {rank} ] || {line}\n'
+        f'exec $prefix "{kshot.path}" "$@" --data "$pack"\n'
     )
     wrapper.chmod(0o755)
     mpirun = type(kshot)(kshot.path.with_name("mpirun"))
     options = ["-n", 2, "--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1"]
-    done = mpirun(*options, wrapper, "train", "protonet", "--out", tmp_path / "run", *TINY, code=2)
+    return mpirun(*options, wrapper, "train", "protonet", "--out", folder / "run", *TINY, *words, code=code)
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_an_error_on_one_rank_ends_all(kshot, toy_pack, tmp_path, rank):
+    done = train_on_unlike_ranks(kshot, toy_pack, tmp_path, rank, "pack=/no/such/pack", code=2)
     assert done.stderr.count("kshot: ") == 1
     assert "/no/such/pack" in done.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.all_faults
+def test_a_rank_that_stalls_before_it_joins_ends_the_job(kshot, toy_pack, tmp_path):
+    done = train_on_unlike_ranks(kshot, toy_pack, tmp_path, 1, "kill -STOP $$", "stall_seconds=1", code=1)
+    assert "stalled" in done.stderr
+
+
+@pytest.mark.all_faults
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_a_rank_that_stalls_on_its_way_out_is_killed(kshot, toy_pack, tmp_path):
+    line = "prefix='strace -o /dev/null -e trace=exit_group -e inject=exit_group:delay_enter=100s'"
+    train_on_unlike_ranks(kshot, toy_pack, tmp_path, 1, line, "stall_seconds=5", code=128 + signal.SIGKILL)
+    assert result_of(tmp_path / "run")["ranks"] == 2
 
 
 def test_tasks_that_mpi_did_not_join_are_refused(kshot, toy_pack, tmp_path):

@@ -1,11 +1,10 @@
 """A run that is stopped or killed, and started again, equals an unbroken one bit for bit."""
 
-import os
 import shutil
 import signal
 
 import pytest
-from interruptions import descendants, interrupt, kill_last_rank
+from interruptions import interrupt, kill_last_rank, stall_last_rank
 from toy_data import TINY, assert_same_run, checkpoint, result_of
 
 LONGER = [*TINY, "train.steps=60", "train.validate_every=7", "train.log_every=5", "train.episodes_per_step=3"]
@@ -66,7 +65,7 @@ def test_a_stalled_rank_ends_the_job_and_another_rank_count_carries_on(kshot, to
         kshot,
         train_words(toy_pack, run, 2, "stall_seconds=5"),
         run / "last.safetensors",
-        lambda process: os.kill(descendants(process.pid)[-1], signal.SIGSTOP),
+        stall_last_rank,
     )
     assert code == 1
     assert "stalled" in stderr

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from region_packs import column
 from safetensors.torch import load_file
+from sweeps import sweep_words
 from toy_data import TINY, make_pack, normalised
 from twin.backbones import Backbone
 
@@ -33,10 +34,11 @@ def features_of(run, pack):
     return unit(total.double().numpy())
 
 
-def test_scores_follow_the_formula(kshot, toy_pack, tmp_path, device):
+@pytest.mark.parametrize("centres", [True, False])
+def test_scores_follow_the_formula(kshot, toy_pack, tmp_path, device, centres):
     settings = f"""pretrain.epochs=3 pretrain.batch=64 backbone.pooled_stages=2 ridge.grid=2 ridge.views=6
         ridge.penalty={PENALTY} ridge.word_shots={WORD_SHOTS} eval.shots={SHOTS}
-        precision=fp32 device={device}"""
+        precision=fp32 device={device} ridge.centre={centres}"""
     kshot("train", "best", "--data", toy_pack, "--out", tmp_path, "--ranks", 2, *TINY, *settings.split())
     kshot("export", tmp_path, "--scores", "--features", "--out", tmp_path / "scores.h5")
     exam = h5py.File(tmp_path / "scores.h5")
@@ -44,7 +46,7 @@ def test_scores_follow_the_formula(kshot, toy_pack, tmp_path, device):
     seen = np.flatnonzero(exam["splits"].asstr()[:] == "train")
 
     features = features_of(tmp_path, toy_pack)
-    features = unit(features - features[np.isin(labels, seen)].mean(0))
+    features = unit(features - centres * features[np.isin(labels, seen)].mean(0))
     np.testing.assert_allclose(exam["features"], features, atol=1e-3)
     words = unit(words - words[seen].mean(0))
     means = np.stack([features[labels == label].mean(0) for label in seen])
@@ -71,7 +73,15 @@ def test_without_words_it_needs_none(kshot, tmp_path):
         "pretrain.batch=64",
     ]
     assert "pack words" in kshot(*words, code=2).stderr
-    assert "λ" not in kshot(*words, "ridge.word_shots=0").stdout
+    without = kshot(*words, "ridge.word_shots=0").stdout
+    assert "λ" not in without
+    assert kshot(*words, "words.enabled=false").stdout == without
+
+
+def test_a_variant_without_words_has_runs_of_its_own(kshot, toy_pack, tmp_path):
+    variants = "[variants.full]\n[variants.no-words]\nwords.enabled = false"
+    words = sweep_words(tmp_path, toy_pack, variants, "pretrain.batch=64", "--dry-run", base="best")
+    assert "2 runs" in kshot(*words).stderr
 
 
 @pytest.mark.parametrize("setting", ["words.enabled=true", "head.alpha=3", "method=metric"])

@@ -174,3 +174,9 @@ def test_a_terminal_gets_a_bar_without_colour_and_under_no_color_no_escape(
                 shown += chunk
     assert b"training [" in shown
     assert set(re.findall(rb"\033\[?[\d;]*.", shown)) == (set() if no_color else {b"\033[K"})
+
+
+def test_an_old_evaluation_is_never_taken_for_a_new_models(again, tmp_path):
+    for name in ("last.safetensors", "best.safetensors", "result.json"):
+        (tmp_path / "run" / name).unlink()
+    assert "no checkpoint" in again(code=2).stderr

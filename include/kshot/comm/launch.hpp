@@ -3,14 +3,20 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "kshot/comm/world.hpp"
+#include "kshot/core/process.hpp"
+#include "kshot/core/schema.hpp"
 
 namespace kshot {
 
 constexpr int most_ranks = 4096;
+
+inline const Key<double> stall_key{"stall_seconds",
+                                   usual_stall_seconds,
+                                   Stage::runtime,
+                                   "end a job of several ranks when it has made no progress for this long",
+                                   {.min = 1}};
 
 /// How many tasks mpirun or srun says that it started with this one; 1 without a launcher.
 int launched_tasks();
@@ -19,12 +25,19 @@ int launched_tasks();
 std::filesystem::path find_mpirun();
 
 /// The command that starts `ranks` ranks of `program` on this machine.
-std::vector<std::string> mpirun_command(int ranks, const std::filesystem::path& program,
-                                        const std::vector<std::string>& words);
+Words mpirun_command(int ranks, const std::filesystem::path& program, const Words& words);
 
-/// Runs `work` on `ranks` ranks. Unless a launcher has started them already, that means running this program
-/// again under mpirun, with `words` as its command line. `check` gets the rank count before any work starts.
-void run_on_ranks(std::optional<int64_t> ranks, const std::vector<std::string>& words,
-                  const std::function<void(const World&)>& work, const std::function<void(int)>& check = {});
+struct Launch {
+  /// By default, as many as the launcher started.
+  std::optional<int64_t> ranks;
+  /// The command line after the program's name.
+  Words words;
+  double stall_seconds = usual_stall_seconds;
+};
+
+/// Runs `work` on each rank. Unless a launcher has started them already, that means running this program
+/// again under mpirun. `check` gets the rank count before any work starts.
+void run_on_ranks(const Launch& launch, const std::function<void(const World&)>& work,
+                  const std::function<void(int)>& check = {});
 
 }  // namespace kshot

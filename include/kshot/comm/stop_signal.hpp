@@ -8,4 +8,7 @@ void catch_stop_signals();
 /// Whether this process was asked to stop. Ranks agree on it with World::any.
 bool stop_requested();
 
+/// Throws Stopped if it was.
+void stop_if_requested();
+
 }  // namespace kshot

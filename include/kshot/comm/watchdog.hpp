@@ -16,4 +16,7 @@ class Watchdog {
   std::jthread thread_;
 };
 
+/// The kernel does it, so it also ends a process that is stopped.
+void kill_this_process_in(double seconds);
+
 }  // namespace kshot

@@ -17,12 +17,14 @@ struct Share {
 /// The `part`th of `parts` shares of `total` items. Earlier shares take the remainder.
 Share share_of(int64_t total, int part, int parts);
 
+constexpr double usual_stall_seconds = 1800;
+
 /// The ranks of this job, and collectives over host memory. A lone process never starts MPI.
 class World {
  public:
   /// Runs `work` as this process's rank. If it throws on any rank, every rank ends with that error's exit
-  /// code.
-  static void run(const std::function<void(const World&)>& work);
+  /// code. They also end when no collective has finished for `stall_seconds`.
+  static void run(const std::function<void(const World&)>& work, double stall_seconds = usual_stall_seconds);
 
   int rank() const { return rank_; }
   int size() const { return size_; }

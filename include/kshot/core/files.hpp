@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -23,6 +25,9 @@ void flush_to_disk(const fs::path& path);
 
 /// Removes the folder's files whose names start and end so.
 void remove_files(const fs::path& folder, std::string_view prefix, std::string_view suffix = "");
+
+/// The folder's entries that are named `prefix` and a number. Empty if there is no such folder.
+std::map<int64_t, fs::path> numbered_entries(const fs::path& folder, std::string_view prefix = "");
 
 /// A file mapped read-only, so that all the processes of a node share one copy.
 class MappedFile {

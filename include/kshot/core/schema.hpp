@@ -31,6 +31,9 @@ struct KeyRules {
   bool names_file = false;
   /// Left out of identities at its default. Keys added after a release set this, so that old runs stay valid.
   bool neutral_default = false;
+  /// Another key. Setting that to false takes this one back to its default, unless it is set in the same
+  /// place.
+  std::string off_with;
 };
 
 struct KeySpec {

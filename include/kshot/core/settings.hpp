@@ -41,6 +41,9 @@ class Settings {
   Values values_;
 };
 
+/// Only these "key=value" words.
+Settings settings_from_text(const std::vector<std::string>& assignments);
+
 /// A rule across keys, which throws an InputError. Add one with `const Registry<SettingsCheck> check{...};`.
 using SettingsCheck = std::function<void(const Settings&)>;
 

@@ -4,6 +4,8 @@
 
 namespace kshot {
 
+constexpr double doctor_patience_seconds = 300;
+
 // Each prints one line to stdout for every check, carries on past a failure, and returns whether all passed.
 
 /// The program, the devices, and the fused operators on each device.

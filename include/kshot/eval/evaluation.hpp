@@ -7,11 +7,6 @@
 
 namespace kshot {
 
-/// Throws an InputError if the run's model can't read this pack.
-void check_pack_fits(const TrainedRun& run, const Pack& pack);
-/// Throws an InputError if the run can't be scored on this pack, or not fairly.
-void check_evaluation(const TrainedRun& run, const Pack& pack);
-
 struct Evaluation {
   Result result;
   std::vector<Paper> papers;

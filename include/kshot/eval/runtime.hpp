@@ -1,11 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "kshot/comm/collective.hpp"
-#include "kshot/comm/watchdog.hpp"
 #include "kshot/core/settings.hpp"
 #include "kshot/ops/kernels.hpp"
 
@@ -37,7 +35,6 @@ class Runtime {
 
  private:
   const World& world_;
-  std::optional<Watchdog> watchdog_;
   at::Device device_;
   Kernels kernels_;
   int64_t cache_floats_;

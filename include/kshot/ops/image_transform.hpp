@@ -29,4 +29,7 @@ struct PixelStatistics {
   std::array<float, 3> deviation;
 };
 
+/// ImageNet's, which torchvision's and timm's weights expect. Training from scratch is indifferent to them.
+constexpr PixelStatistics imagenet_statistics{{0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}};
+
 }  // namespace kshot

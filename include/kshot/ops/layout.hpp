@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/max_pool2d.h>
 
 namespace kshot {
 
@@ -8,6 +9,11 @@ namespace kshot {
 inline at::Tensor channels_first(const at::Tensor& images) { return images.permute({0, 3, 1, 2}); }
 inline at::Tensor channels_last(const at::Tensor& images) {
   return images.permute({0, 2, 3, 1}).contiguous();
+}
+
+/// ResNet's: 3×3, with a stride of 2.
+inline at::Tensor overlapping_max_pool(const at::Tensor& images) {
+  return channels_last(at::max_pool2d(channels_first(images), 3, 2, 1));
 }
 
 /// Like sum(), but a dimension of one costs a GPU no kernel.

@@ -14,6 +14,9 @@ struct RegionShard {
   int64_t images = 0;
 
   void write(RegionShape shape, std::vector<ImageRegions> regions) const;
+  /// Keeps its checksum beside it, for as long as it waits for the others.
+  void seal() const;
+  bool differs_from_seal() const;
 };
 
 /// The files in `folder` for a pack of so many images. A shard is the unit of work, so a small pack has small

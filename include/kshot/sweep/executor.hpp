@@ -35,8 +35,9 @@ class Executor {
   virtual void check_ready() {}
   /// Prints what `run` would do, and writes nothing.
   virtual void preview(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
-  /// Returns when the work has ended, or is in Slurm's queue. Needs a Claim on the ledger's folder.
-  virtual void run(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
+  /// Returns when the work has ended, or is in Slurm's queue: false if a task failed or was stopped. Needs a
+  /// Claim on the ledger's folder.
+  virtual bool run(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
 };
 
 struct LocalOptions {

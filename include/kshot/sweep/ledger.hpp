@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kshot/sweep/process.hpp"
+#include "kshot/core/process.hpp"
 
 namespace kshot {
 
@@ -84,7 +84,7 @@ class Ledger {
   std::filesystem::path folder_;
   std::deque<Batch> batches_;
   std::map<std::string, Attempt> latest_;
-  int last_number_ = 0;
+  int64_t last_number_ = 0;
 };
 
 }  // namespace kshot

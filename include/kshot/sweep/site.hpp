@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "kshot/core/process.hpp"
 #include "kshot/core/recipe.hpp"
-#include "kshot/sweep/process.hpp"
 
 namespace kshot {
 

@@ -32,11 +32,17 @@ const Key<int64_t> grid_key{
     Stage::train,
     "the features are the last map's averages over a grid with this many cells a side",
     {.min = 1, .max = 16, .neutral_default = true}};
-const Key<double> word_shots_key{"ridge.word_shots",
-                                 0,
-                                 Stage::train,
-                                 "a class's word counts for this many support images; 0 uses no words",
-                                 {.min = 0, .needs_part = "words", .neutral_default = true}};
+const Key<bool> centre_key{"ridge.centre",
+                           true,
+                           Stage::train,
+                           "subtract the training images' mean from the features",
+                           {.neutral_default = true}};
+const Key<double> word_shots_key{
+    "ridge.word_shots",
+    0,
+    Stage::train,
+    "a class's word counts for this many support images; words.enabled=false sets it to 0",
+    {.min = 0, .needs_part = "words", .neutral_default = true, .off_with = "words.enabled"}};
 const Key<double> ridge_penalty_key{"ridge.penalty",
                                     1,
                                     Stage::train,
@@ -53,8 +59,9 @@ const Registry<SettingsCheck> ridge_check{
         if (settings.get(name) == key.default_value ||
             std::ranges::none_of(unread, [&](const char* table) { return name.starts_with(table); }))
           continue;
-        throw InputError("{} has no effect {} method = \"ridge\"; set it to {}", name,
-                         is_ridge ? "with" : "without", to_toml(key.default_value));
+        throw InputError("{} has no effect {} method = \"ridge\"; leave it out{}", name,
+                         is_ridge ? "with" : "without",
+                         name.starts_with("words.") ? ", and mix words in with ridge.word_shots" : "");
       }
     }};
 
@@ -90,6 +97,7 @@ class RidgeModel : public Model {
       : Model(settings, inputs),
         views_(settings[views_key]),
         grid_(settings[grid_key]),
+        centres_(settings[centre_key]),
         word_shots_(settings[word_shots_key]),
         penalty_(settings[ridge_penalty_key]),
         centre_(fitted("ridge.centre", {grid_ * grid_ * features().channels})) {
@@ -110,7 +118,7 @@ class RidgeModel : public Model {
 
   void fit(const std::function<TrainingClasses()>& embed_training_classes) const override {
     const TrainingClasses classes = embed_training_classes();
-    centre_.copy_(at::cat(classes.features).mean(0));
+    if (centres_) centre_.copy_(at::cat(classes.features).mean(0));
     if (word_shots_ == 0) return;
     std::vector<at::Tensor> means;
     for (const at::Tensor& features : classes.features)
@@ -162,6 +170,7 @@ class RidgeModel : public Model {
 
   int64_t views_;
   int64_t grid_;
+  bool centres_;
   double word_shots_;
   double penalty_;
   at::Tensor centre_;

@@ -1,12 +1,10 @@
-#include "kshot/sweep/process.hpp"
+#include "kshot/core/process.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <sstream>
 
 #include <fcntl.h>
-#include <fmt/ranges.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -35,45 +33,36 @@ std::optional<int> reap(pid_t process, int flags) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-std::string quoted_word(std::string_view word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+=:,./@").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return text + "'";
-}
-
 }  // namespace
 
 Words environment_without(const std::function<bool(std::string_view)>& drop) {
   Words entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!drop(*entry)) entries.emplace_back(*entry);
+    if (!drop || !drop(*entry)) entries.emplace_back(*entry);
   }
   return entries;
 }
 
-pid_t start_process(Words command, Words environment, const fs::path& log) {
+pid_t start_process(Words command, Words environment, const fs::path& log, int orphan_signal) {
   const auto arguments = c_strings(command);
   const auto variables = c_strings(environment);
   const std::string complaint = fmt::format("kshot: cannot run {}\n", command.front());
-  const int output = ::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (output < 0) throw Failure("cannot write {}", log.string());
+  const int output = log.empty() ? -1 : ::open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (output < 0 && !log.empty()) throw Failure("cannot write {}", log.string());
   const pid_t child = ::fork();
   if (child == 0) {
     ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    ::prctl(PR_SET_PDEATHSIG, orphan_signal);
     ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO);
-    ::dup2(output, STDOUT_FILENO);
-    ::dup2(output, STDERR_FILENO);
+    if (output >= 0) {
+      ::dup2(output, STDOUT_FILENO);
+      ::dup2(output, STDERR_FILENO);
+    }
     ::execvpe(arguments.front(), arguments.data(), variables.data());
     std::ignore = ::write(STDERR_FILENO, complaint.data(), complaint.size());
     ::_exit(127);
   }
-  ::close(output);
+  if (output >= 0) ::close(output);
   if (child < 0) throw Failure("cannot start {}: too many processes, or too little memory", command.front());
   return child;
 }
@@ -95,12 +84,6 @@ std::vector<std::string> lines_of(std::string_view text) {
     if (!line.empty()) lines.push_back(line);
   }
   return lines;
-}
-
-std::string shell_quoted(const Words& words) {
-  Words quoted(words.size());
-  std::ranges::transform(words, quoted.begin(), quoted_word);
-  return fmt::format("{}", fmt::join(quoted, " "));
 }
 
 }  // namespace kshot

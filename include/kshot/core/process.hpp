@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -14,11 +15,12 @@ namespace kshot {
 using Words = std::vector<std::string>;
 
 /// This process's "NAME=value" entries, but for those that `drop` picks.
-Words environment_without(const std::function<bool(std::string_view entry)>& drop);
+Words environment_without(const std::function<bool(std::string_view entry)>& drop = {});
 
-/// Starts `command` with its output appended to `log`. Ctrl-C doesn't reach it, and it gets SIGUSR1, the
-/// request to save and stop, if this process dies.
-pid_t start_process(Words command, Words environment, const std::filesystem::path& log);
+/// Starts `command` with its output appended to `log`, or joined to ours if that is empty. Ctrl-C doesn't
+/// reach it. If this process dies it gets `orphan_signal`, by default the request to save and stop.
+pid_t start_process(Words command, Words environment, const std::filesystem::path& log,
+                    int orphan_signal = SIGUSR1);
 
 /// As a shell reports it: 128 + N after signal N. Nothing, if the process still runs.
 std::optional<int> exit_status(pid_t process);
@@ -32,8 +34,5 @@ struct Captured {
 Captured capture(Words command, Words environment);
 
 std::vector<std::string> lines_of(std::string_view text);
-
-/// `words` as bash must be given them to read them back unchanged.
-std::string shell_quoted(const Words& words);
 
 }  // namespace kshot
