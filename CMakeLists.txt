@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(kshot VERSION 0.1.0 LANGUAGES C CXX)
+project(kshot VERSION 0.2.0 LANGUAGES C CXX)
 
 option(KSHOT_TESTS "Build the tests and benchmarks" ON)
 option(KSHOT_FUZZER "Build the libFuzzer program, with Clang" OFF)

@@ -1,7 +1,7 @@
 # A conda package of the CPU build. docs/install.md has the commands.
 package:
   name: kshot
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..
