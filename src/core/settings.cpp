@@ -56,11 +56,16 @@ Settings settings_from_text(const std::vector<std::string>& assignments) {
   return settings;
 }
 
-void Settings::merge(const Settings& later) {
+void Settings::switch_off(const Settings& switches) {
   std::erase_if(values_, [&](const auto& entry) {
-    const auto turned = later.values_.find(Schema::find("setting", entry.first).rules.off_with);
-    return turned != later.values_.end() && turned->second == Value(false);
+    const auto turned = switches.values_.find(Schema::find("setting", entry.first).rules.off_with);
+    return turned != switches.values_.end() && turned->second == Value(false) &&
+           !switches.values_.contains(entry.first);
   });
+}
+
+void Settings::merge(const Settings& later) {
+  switch_off(later);
   for (const auto& [name, value] : later.values_) values_.insert_or_assign(name, value);
 }
 

@@ -81,6 +81,8 @@ Settings settings_at(const Variant& variant, size_t point, const Settings& overr
   evaluation.merge(overrides);
   settings = settings.pinned(Stage::train);
   settings.merge(evaluation);
+  // Neither an axis nor the command line brings back the part that a variant leaves out.
+  settings.switch_off(variant.own);
   return settings;
 }
 

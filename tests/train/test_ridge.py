@@ -79,9 +79,9 @@ def test_without_words_it_needs_none(kshot, tmp_path):
 
 
 def test_a_variant_without_words_has_runs_of_its_own(kshot, toy_pack, tmp_path):
-    variants = "[variants.full]\n[variants.no-words]\nwords.enabled = false"
+    variants = "grid.ridge.word_shots = [1, 3]\n[variants.full]\n[variants.no-words]\nwords.enabled = false"
     words = sweep_words(tmp_path, toy_pack, variants, "pretrain.batch=64", "--dry-run", base="best")
-    assert "2 runs" in kshot(*words).stderr
+    assert "3 runs" in kshot(*words).stderr
 
 
 @pytest.mark.parametrize("setting", ["words.enabled=true", "head.alpha=3", "method=metric"])

@@ -28,6 +28,8 @@ class Settings {
   void set_from_text(std::string_view assignment);
   /// Applies the values that were set in `later`.
   void merge(const Settings& later);
+  /// Only unsets the keys that `switches` turns off (KeyRules::off_with).
+  void switch_off(const Settings& switches);
 
   /// Only the values that were set.
   const Values& given() const { return values_; }
