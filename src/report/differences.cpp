@@ -78,7 +78,7 @@ void find_counterparts(const Report& report, const std::string& reference, bool 
     if (row.variant == reference && takes_part(row)) references.emplace(signature(row), &row);
   }
   for (const Row& row : report.rows) {
-    if (row.variant == reference || row.origin->reference != reference || !takes_part(row)) continue;
+    if (row.variant == reference || !row.references.contains(reference) || !takes_part(row)) continue;
     const auto match = references.find(signature(row));
     if (match != references.end())
       found.push_back({.row = &row, .reference = match->second, .of_winners = of_winners});
@@ -101,7 +101,7 @@ void note_unpaired(Report& report) {
   std::set<const Row*> paired;
   for (const Difference& difference : report.differences) paired.insert(difference.row);
   const auto unpaired = std::ranges::count_if(report.rows, [&](const Row& row) {
-    return row.variant != row.origin->reference && !paired.contains(&row);
+    return !row.references.contains(row.variant) && !paired.contains(&row);
   });
   if (unpaired == 0) return;
   report.notes.push_back(fmt::format(
@@ -113,7 +113,9 @@ void note_unpaired(Report& report) {
 void note_pairs_across_sweeps(Report& report) {
   std::set<std::string> keys;
   for (const Difference& difference : report.differences) {
-    if (difference.row->origin->sweep == difference.reference->origin->sweep) continue;
+    if (std::ranges::find_first_of(difference.row->sweeps, difference.reference->sweeps) !=
+        difference.row->sweeps.end())
+      continue;
     for (const auto& setting : difference.row->shared->items()) {
       if (difference.reference->shared->value(setting.key(), setting.value()) != setting.value())
         keys.insert(setting.key());
@@ -126,12 +128,10 @@ void note_pairs_across_sweeps(Report& report) {
 }
 
 std::vector<Difference> family_of(Report& report, bool of_winners) {
-  std::vector<std::string> references;
+  std::set<std::string> references;
+  for (const Row& row : report.rows) references.insert(row.references.begin(), row.references.end());
   std::vector<Difference> family;
-  for (const Row& row : report.rows) {
-    if (std::ranges::count(references, row.origin->reference) > 0) continue;
-    find_counterparts(report, references.emplace_back(row.origin->reference), of_winners, family);
-  }
+  for (const auto& reference : references) find_counterparts(report, reference, of_winners, family);
   parallel_for_each(std::ssize(family), [&](int64_t at) { measure(family[at]); });
   for (const Difference& difference : family) {
     if (!difference.damage.empty() && report.damage.insert(difference.damage).second)

@@ -164,6 +164,10 @@ void pool_rows(Report& report) {
   }
   for (Row& row : report.rows) {
     row.origin = origin_of(row, *report.evidence);
+    for (const Sample& sample : row.samples) {
+      row.sweeps.insert(sample.finding->sweep);
+      row.references.insert(sample.finding->reference);
+    }
     keep_each_seed_once(row, report.notes);
     summarise_row(row);
     note_builds(row);

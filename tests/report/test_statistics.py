@@ -213,3 +213,17 @@ def test_lost_counts_cost_only_their_difference(kshot, tmp_path):
     report = report_of(kshot, sweep.save())
     assert [row["difference"] for row in report["rows"]] == [None, None]
     assert "counts.safetensors is damaged" in report["notes"][0]
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_row_that_two_sweeps_share_is_compared_with_both_references(kshot, tmp_path, order):
+    for name, gain in (("a", 10), ("b", 20)):
+        sweep = FakeSweep(tmp_path / name, reference=name)
+        for seed in (1, 2):
+            sweep.add(name, {}, seed, 50 - gain)
+            sweep.add("new", {}, seed, 50)
+        sweep.save()
+    table = kshot("collect", *(tmp_path / name for name in order)).stdout
+    assert "+10.00" in table
+    assert "+20.00" in table
+    assert "another sweep" not in table

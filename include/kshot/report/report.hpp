@@ -28,6 +28,9 @@ struct Row {
   std::shared_ptr<const nlohmann::json> shared;
   /// Its place in a sweep. Of several sweeps that have it, one that selects among its axes.
   const Finding* origin = nullptr;
+  std::set<std::filesystem::path> sweeps;
+  /// The variants that it is compared with: one for each of its sweeps.
+  std::set<std::string> references;
   /// The part of `shared` that tells it from the variant's other rows.
   nlohmann::json labels = nlohmann::json::object();
   /// In order of seed, each seed once.
