@@ -30,45 +30,46 @@ std::vector<std::string> endings_of(std::string_view name) {
   return endings;
 }
 
-/// Whether paths that end alike can be one image: cat/1 is not dog/1, train/cat/1 is not test/cat/1,
-/// and cat/images/1 is not dog/images/1.
-bool can_be_same(std::string_view one, std::string_view other,
-                 const std::set<std::string, std::less<>>& repeated_folders) {
-  const auto first = pieces_of(one, "/");
-  const auto second = pieces_of(other, "/");
-  const auto [left, right] = std::mismatch(first.rbegin(), first.rend(), second.rbegin(), second.rend());
-  if (left == first.rend() || right == second.rend() || *left == "." || *right == ".") return true;
-  const auto is_other_split = [](const std::string& a, const std::string& b) {
-    return !a.empty() && !b.empty() && a != b;
-  };
-  return left - first.rbegin() >= 2 && !repeated_folders.contains(left[-1]) &&
-         !is_other_split(split_named(*left), split_named(*right));
-}
-
-std::set<std::string, std::less<>> folders_under_several_names(const std::vector<std::string>& ids) {
+/// By the name of each folder.
+std::map<std::string, std::set<std::string>> subfolders_in(const std::vector<std::string>& ids) {
   std::set<std::string_view> folders;
   for (const std::string_view id : ids) folders.insert(id.substr(0, id.size() - file_name_in(id).size()));
-  std::map<std::string, std::string> parents;
-  std::set<std::string, std::less<>> repeated;
+  std::map<std::string, std::set<std::string>> subfolders;
   for (const auto folder : folders) {
     const std::string path = plain_path(folder);
     const auto parts = pieces_of(path, "/");
-    for (size_t i = 1; i < parts.size(); ++i) {
-      if (split_named(parts[i - 1]).empty() &&
-          parents.emplace(parts[i], parts[i - 1]).first->second != parts[i - 1])
-        repeated.emplace(parts[i]);
-    }
+    for (size_t i = 1; i < parts.size(); ++i) subfolders[std::string(parts[i - 1])].emplace(parts[i]);
   }
-  return repeated;
+  return subfolders;
 }
 
 }  // namespace
 
 ImageIndex::ImageIndex(std::vector<std::string> ids)
-    : ids_(std::move(ids)), repeated_folders_(folders_under_several_names(ids_)) {
+    : ids_(std::move(ids)), subfolders_(subfolders_in(ids_)) {
+  for (const auto& [folder, inside] : subfolders_) {
+    if (inside.size() == 1 && split_named(folder).empty()) ++times_alone_[*inside.begin()];
+  }
   for (int64_t i = 0; i < std::ssize(ids_); ++i) {
     for (auto& ending : endings_of(ids_[i])) by_ending_[std::move(ending)].push_back(i);
   }
+}
+
+bool ImageIndex::can_be_same(std::string_view id, std::string_view name) const {
+  const auto ours = pieces_of(id, "/");
+  const auto theirs = pieces_of(name, "/");
+  const auto [left, right] = std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
+  if (left == ours.rend() || right == theirs.rend() || *left == "." || *right == ".") return true;
+  // cat/1 is not dog/1, and train/cat/1 is not test/cat/1.
+  const std::string our_split = split_named(*left);
+  const std::string their_split = split_named(*right);
+  if (left - ours.rbegin() < 2 || (!our_split.empty() && !their_split.empty() && our_split != their_split))
+    return false;
+  // Nor is cat/images/1 dog/images/1, whether or not dog is here.
+  const std::string shared(left[-1]);
+  const auto other = subfolders_.find(std::string(*right));
+  if (other != subfolders_.end() && other->second.contains(shared)) return false;
+  return !times_alone_.contains(shared) || times_alone_.at(shared) < 2;
 }
 
 std::vector<int64_t> ImageIndex::find(std::string_view name) const {
@@ -78,8 +79,7 @@ std::vector<int64_t> ImageIndex::find(std::string_view name) const {
     const auto found = by_ending_.find(ending);
     if (found == by_ending_.end()) continue;
     std::vector<int64_t> fits = found->second;
-    std::erase_if(
-        fits, [&](int64_t i) { return !can_be_same(plain_path(ids_[i]), endings[0], repeated_folders_); });
+    std::erase_if(fits, [&](int64_t i) { return !can_be_same(plain_path(ids_[i]), endings[0]); });
     const auto prefer = [&](const auto& is_better) {
       if (std::ranges::any_of(fits, is_better)) std::erase_if(fits, std::not_fn(is_better));
     };

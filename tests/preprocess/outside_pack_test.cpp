@@ -31,6 +31,13 @@ TEST(ImageIndex, MatchesByTheEndsOfPaths) {
   for (const auto& [name, positions] : expected) EXPECT_EQ(index.find(name), positions) << name;
 }
 
+TEST(ImageIndex, TellsAClassesFolderFromOneThatAllClassesHave) {
+  const ImageIndex pooled({"day/cat/1.png", "day/dog/1.png", "night/cat/2.png", "night/dog/2.png"});
+  EXPECT_EQ(pooled.find("/home/photos/cat/2.png"), std::vector<int64_t>{2});
+  EXPECT_TRUE(pooled.find("day/cat/2.png").empty());
+  EXPECT_TRUE(ImageIndex({"cat/images/1.png", "dog/images/2.png"}).find("wolf/images/1.png").empty());
+}
+
 class SmallPack : public testing::Test {
  protected:
   SmallPack() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -22,9 +23,13 @@ class ImageIndex {
   std::string explain(std::string_view name, const std::vector<int64_t>& positions) const;
 
  private:
+  /// For paths that end alike.
+  bool can_be_same(std::string_view id, std::string_view name) const;
+
   std::vector<std::string> ids_;
-  /// Names such as "images" in cat/images and dog/images, which say nothing of the class.
-  std::set<std::string, std::less<>> repeated_folders_;
+  std::map<std::string, std::set<std::string>> subfolders_;
+  /// How many folders have just a subfolder of this name.
+  std::map<std::string, int> times_alone_;
   /// Under each id's name alone, with its folder, with two folders and so on.
   std::unordered_map<std::string, std::vector<int64_t>> by_ending_;
 };
