@@ -68,11 +68,15 @@ void import_region_files(const Arguments& arguments) {
   print_box_counts(arguments.operands[0]);
 }
 
-void run_detector(const Arguments& arguments) {
-  const DetectionJob job = detection_job(arguments);
+Launch detector_launch(const Arguments& arguments) {
   Launch launch = launch_of(arguments);
   if (const auto seconds = arguments.integer("stall-seconds", 1, INT32_MAX))
     launch.stall_seconds = static_cast<double>(*seconds);
+  return launch;
+}
+
+void run_detector(const Arguments& arguments, const Launch& launch) {
+  const DetectionJob job = detection_job(arguments);
   catch_stop_signals();
   run_on_ranks(launch, [&](const World& world) {
     set_up_libraries(world.cores());
@@ -118,9 +122,10 @@ void submit_detector(const Arguments& arguments) {
 void run_pack_regions(const Arguments& arguments) {
   if (arguments.has("from")) return import_region_files(arguments);
   if (!arguments.has("detector")) throw InputError("give either --detector WEIGHTS or --from FILE");
+  const Launch launch = detector_launch(arguments);
   if (arguments.has("slurm")) return submit_detector(arguments);
   if (arguments.has("wait")) throw InputError("--wait goes only with --slurm");
-  run_detector(arguments);
+  run_detector(arguments, launch);
 }
 
 const Registry<Command> pack_regions_command{

@@ -47,10 +47,11 @@ constexpr double loading_seconds = 60;
 
 Watchdog end_job_after(double seconds) {
   return {seconds, [seconds] {
-            notify(fmt::format(
-                "kshot: the ranks have made no progress for {} s, so one has stalled; run the command again "
-                "to resume, with a larger stall_seconds if the work really takes that long",
-                seconds));
+            notify(
+                fmt::format("kshot: the ranks have made no progress for {} s, so one has stalled; run the "
+                            "command again to resume. If the work really takes that long, raise "
+                            "stall_seconds (--stall-seconds in pack regions)",
+                            seconds));
             std::_Exit(static_cast<int>(ExitCode::failed));
           }};
 }
