@@ -2,6 +2,7 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -42,37 +43,63 @@ std::optional<std::string_view> id_starting(std::string_view line,
   return std::nullopt;
 }
 
-/// Where headings say which columns count, each row as its id and its name. Otherwise the lines as they are.
-std::vector<TextLine> lines_of_names(const fs::path& path, const std::map<std::string, TextLine>& by_id) {
-  ColumnNames ids{"wnid", "class_id", "id", "folder", "class", "label"};
-  std::erase_if(ids, [&](auto word) { return by_id.contains(std::string(word)); });
-  const ColumnNames names{"name", "class_name", "names", "words", "synonyms"};
-  // Under just these two, in this order, a name's commas need no quotes.
-  const auto needs_headings = [&](const TextLine& line) {
-    std::vector<std::string> cells = cells_of(line.text);
-    for (auto& cell : cells) cell = plain_heading(cell);
-    const auto id = std::ranges::find_first_of(cells, ids);
-    return id != cells.end() && std::ranges::find_first_of(cells, names) != cells.end() &&
-           (cells.size() > 2 || id != cells.begin());
+/// The headings, from left to right, that may stand over ids, and those over names.
+struct NameHeadings {
+  NameHeadings(const TextLine& line, const std::map<std::string, TextLine>& by_id) {
+    static const std::set<std::string> of_ids{"wnid", "class_id", "id", "folder", "class", "label"};
+    static const std::set<std::string> of_names{"name", "class_name", "names", "words", "synonyms"};
+    const std::vector<std::string> cells = cells_of(line.text);
+    for (const auto& cell : cells) {
+      const std::string heading = plain_heading(cell);
+      if (of_ids.contains(heading) && !by_id.contains(heading)) ids.push_back(heading);
+      if (of_names.contains(heading)) names.push_back(heading);
+    }
+    // Under just an id and a name, in that order, a name's commas need no quotes.
+    divide_the_lines =
+        !ids.empty() && !names.empty() && (cells.size() > 2 || plain_heading(cells[0]) != ids[0]);
+  }
+
+  std::vector<ColumnNames> columns(std::string_view id) const {
+    std::vector<ColumnNames> wanted{{id}};
+    for (const std::string_view name : names) wanted.push_back({name});
+    return wanted;
+  }
+
+  std::vector<std::string> ids;
+  std::vector<std::string> names;
+  bool divide_the_lines = false;
+};
+
+/// Each row as its id and its names. The ids are the first of the columns in which the most classes stand.
+std::vector<TextLine> lines_under(const NameHeadings& headings, const fs::path& path,
+                                  const std::map<std::string, TextLine>& by_id) {
+  const auto rows_by = [&](const std::string& id, const std::function<void(std::string_view)>& tell) {
+    return read_columns(path, headings.columns(id), tell).value_or(std::vector<CsvRow>());
   };
-  std::vector<TextLine> lines = read_lines(path);
-  if (std::ranges::none_of(lines | std::views::take(most_title_rows + 1), needs_headings)) return lines;
-  lines.clear();
-  for (const auto& row : read_columns(path, {ids, names}, notify).value_or(std::vector<CsvRow>()))
-    lines.push_back({row.line, row.cells[0] + '\t' + row.cells[1]});
+  const auto classes_under = [&](const std::string& id) {
+    return std::ranges::count_if(rows_by(id, {}),
+                                 [&](const CsvRow& row) { return by_id.contains(folded(row.cells[0])); });
+  };
+  std::vector<TextLine> lines;
+  for (const auto& row : rows_by(*std::ranges::max_element(headings.ids, {}, classes_under), notify))
+    lines.push_back({row.line, fmt::format("{}", fmt::join(row.cells, "\t"))});
   return lines;
 }
 
-bool has_letter(std::string_view word) {
-  return std::ranges::any_of(word,
-                             [](unsigned char byte) { return byte >= 0x80 || std::isalpha(byte) != 0; });
+std::vector<TextLine> lines_of_names(const fs::path& path, const std::map<std::string, TextLine>& by_id) {
+  std::vector<TextLine> lines = read_lines(path);
+  for (const TextLine& line : lines | std::views::take(most_title_rows + 1)) {
+    if (const NameHeadings headings(line, by_id); headings.divide_the_lines)
+      return lines_under(headings, path, by_id);
+  }
+  return lines;
 }
 
-/// As in "001.Albatross" or "03 - fox".
-std::string_view without_leading_number(std::string_view name) {
+/// What follows a number and the `gaps` after it. Empty unless the name has that form.
+std::string_view after_number(std::string_view name, std::string_view gaps) {
   const size_t digits = name.find_first_not_of("0123456789");
-  const size_t rest = name.find_first_not_of("._- ", digits);
-  return digits > 0 && rest > digits && rest < name.size() ? name.substr(rest) : name;
+  const size_t rest = name.find_first_not_of(gaps, digits);
+  return digits > 0 && rest > digits && rest < name.size() ? name.substr(rest) : "";
 }
 
 /// By the folded id. A class that the file leaves out has an empty name.
@@ -116,14 +143,27 @@ void rename_classes(std::vector<PackClass>& classes, const fs::path& path) {
         fmt::format("{} has no name for {} classes: {}", path.string(), unnamed.size(), first_few(unnamed)));
 }
 
+std::vector<PackClass> without_numbering(const std::vector<PackClass>& classes) {
+  std::vector<PackClass> plain = classes;
+  std::set<std::string> names;
+  for (PackClass& entry : plain) {
+    entry.name = std::string(after_number(entry.name, "._- "));
+    if (entry.name.find_first_not_of("0123456789") == std::string::npos || !names.insert(entry.name).second)
+      return classes;
+  }
+  return plain;
+}
+
 std::vector<std::vector<std::string>> synonyms_of(std::string_view name) {
+  if (const std::string_view rest = after_number(name, "._"); !rest.empty()) name = rest;
   std::vector<std::vector<std::string>> synonyms;
-  const std::string spaced = boost::replace_all_copy(composed(without_leading_number(name)), "\u00a0", " ");
+  const std::string spaced = boost::replace_all_copy(composed(name), "\u00a0", " ");
   for (const auto synonym : pieces_of(spaced, ",")) {
     auto words = pieces_of(synonym, " _");
     std::erase(words, "-");
     // A number alone is a count or a label from another column.
-    if (has_letter(synonym)) synonyms.emplace_back(words.begin(), words.end());
+    if (!words.empty() && !number_in<int64_t>(trimmed(synonym)))
+      synonyms.emplace_back(words.begin(), words.end());
   }
   return synonyms;
 }

@@ -41,7 +41,7 @@ struct Layout {
           images.push_back({earlier[i].source, static_cast<int32_t>(classes.size())});
       }
       entry.images = std::ssize(images) - entry.first_image;
-      if (entry.images == 0)
+      if (entry.images == 0 && min_images == 1)
         throw InputError("no image of the class '{}' can be read: {}", entry.id, failures.at(first));
       if (entry.images >= min_images) {
         classes.push_back(std::move(entry));

@@ -18,7 +18,7 @@ namespace {
 
 std::set<std::string> spellings_in(const std::vector<PackClass>& classes) {
   std::set<std::string> spellings(common_probes.begin(), common_probes.end());
-  for (const auto& entry : classes) {
+  for (const auto& entry : without_numbering(classes)) {
     for (const auto& synonym : synonyms_of(entry.name)) {
       for (const auto& word : synonym) {
         spellings.insert({word, folded(word)});
@@ -105,7 +105,7 @@ struct ClassVectors {
 /// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
 ClassVectors class_vectors(const std::vector<PackClass>& classes, const WordVectors& file) {
   ClassVectors result{.table = {std::ssize(classes), file.dimensions, {}}};
-  for (const auto& entry : classes) {
+  for (const auto& entry : without_numbering(classes)) {
     const ChosenWords chosen = choose_words(entry.name, file);
     if (!chosen.fallback.empty()) result.fallbacks[entry.id] = chosen.fallback;
     if (chosen.words.empty()) {

@@ -119,8 +119,9 @@ void refuse_wide_rows(const CsvTable& table, const std::filesystem::path& path) 
         (row.width > usual && row.cells.size() > last_read + 1))
       problems.push_back(fmt::format("line {} has {} cells", row.line, row.width));
   }
-  refuse_problems(fmt::format("{} has {} headings, but", path.string(), table.header.cells.size()), problems,
-                  "put double quotes around a cell that has the separator in it");
+  refuse_problems(
+      fmt::format("{} has {} headings, but", path.string(), table.header.cells.size()), problems,
+      "put double quotes around a cell that has the separator in it, or remove a stray separator");
 }
 
 void tell_of_doubts(const CsvTable& table, const std::filesystem::path& path,

@@ -176,7 +176,12 @@ def test_numbers_and_dashes_in_a_name_are_not_words(pack, add_words, tmp_path, p
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("ID,Group,Name\n", "{0},the,{1}\n"), ("name;id\n", "{1};{0}\n"), ("", "{0},600,{1}\n")],
+    [
+        ("ID,Group,Name\n", "{0},the,{1}\n"),
+        ("id,folder,name,synonyms\n", "7,{0},xyzzy,{1}\n"),
+        ("name;id\n", "{1};{0}\n"),
+        ("", "{0},600,{1}\n"),
+    ],
 )
 def test_only_a_tables_names_are_read(pack, add_words, tmp_path, header, row):
     names = {"n01": "cat", "n02": "dog"}
@@ -185,3 +190,10 @@ def test_only_a_tables_names_are_read(pack, add_words, tmp_path, header, row):
     glove = write(tmp_path / "all.txt", GLOVE + b"600 9 9 9 9\n")
     vectors, _ = add_words(pack(root), "--names", table, glove=glove)
     np.testing.assert_allclose([*vectors.values()], [mean("cat"), mean("dog")], atol=1e-6)
+
+
+def test_a_number_that_is_part_of_a_name_stays(pack, add_words, tmp_path):
+    root = write_folders(tmp_path / "data/train", random_images(["5 iron", "9 iron", "737-200"], 1, 4))
+    glove = write(tmp_path / "all.txt", "iron 0 0\n5 2 0\n9 4 0\n737-200 3 3\n")
+    vectors, _ = add_words(pack(root), glove=glove)
+    assert [vectors[name][0] for name in ("5 iron", "9 iron", "737-200")] == [1, 2, 3]
