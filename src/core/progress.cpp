@@ -59,7 +59,8 @@ void Progress::draw() {
   since_drawn_ = {};
   const double rate = static_cast<double>(done_ - first_) / since_start_.seconds();
   const int64_t total = std::max(total_, done_);
-  const std::string figures = fmt::format("{}/{} {}, {:.1f}/s, ETA {}", done_, total, unit_, rate,
+  const std::string pace = rate < 1 ? fmt::format("{:.1f} s each", 1 / rate) : fmt::format("{:.1f}/s", rate);
+  const std::string figures = fmt::format("{}/{} {}, {}, ETA {}", done_, total, unit_, pace,
                                           clock_time(static_cast<double>(total - done_) / rate));
   if (!on_terminal()) {
     notify(fmt::format("{}: {}", label_, figures));
