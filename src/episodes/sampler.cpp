@@ -89,9 +89,13 @@ Episode EpisodeSampler::operator()(int64_t index) const {
 std::vector<Episode> EpisodeSampler::disjoint(int64_t limit) const {
   Random random(seed_, split_ + " disjoint");
   const int64_t needed = shape_.queries + shape_.shots;
+  // A class that outlasted the others would count for more than in ordinary episodes.
+  int64_t fewest = INT64_MAX;
+  for (const int64_t label : optional_) fewest = std::min(fewest, pack_.classes()[label].images);
   std::map<int64_t, std::vector<int64_t>> unused;
   for (const int64_t label : pack_.labels_in(split_)) {
-    unused[label] = random.choose(pack_.classes()[label].images, pack_.classes()[label].images);
+    const int64_t images = pack_.classes()[label].images;
+    unused[label] = random.choose(std::ranges::count(required_, label) > 0 ? images : fewest, images);
   }
   const auto exhausted = [&](int64_t label) { return std::ssize(unused[label]) < needed; };
   const auto take = [&](int64_t label) {

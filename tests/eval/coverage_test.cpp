@@ -22,33 +22,34 @@ class Coverage : public testing::Test {
   static constexpr int trials = 1000;
   static constexpr EpisodeShape shape{.ways = 5, .shots = 1, .queries = 4};
 
-  Coverage() {
+  /// The first `large` classes have five times the images, and are easier.
+  explicit Coverage(int64_t large = 0) : large_(large) {
     PackManifest manifest{.preparation = {{"height", 1}, {"width", 1}}, .parts = {{"images", {}}}};
     for (int64_t label = 0; label < classes; ++label) {
-      manifest.classes.push_back({std::to_string(label), "", "test", label * images, images});
+      const int64_t size = label < large ? 5 * images : images;
+      manifest.classes.push_back({std::to_string(label), "", "test", std::ssize(labels_), size});
+      labels_.insert(labels_.end(), size, label);
     }
     write_manifest(folder_.path(), manifest);
     pack_.emplace(folder_.path());
   }
 
-  static std::vector<double> test_set(int64_t seed) {
+  std::vector<double> test_set(int64_t seed) const {
     Random random(seed, "test set");
     std::vector<double> values;
-    for (int64_t label = 0; label < classes; ++label) {
-      for (int64_t image = 0; image < images; ++image)
-        values.push_back(static_cast<double>(label) + 3 * random.normal());
-    }
+    for (const int64_t label : labels_)
+      values.push_back(static_cast<double>(label) + (label < large_ ? 0.3 : 3) * random.normal());
     return values;
   }
 
-  static Interval score(const std::vector<double>& values, const std::vector<Episode>& episodes) {
+  Interval score(const std::vector<double>& values, const std::vector<Episode>& episodes) const {
     std::vector<double> accuracies;
     for (const Episode& episode : episodes) {
       const auto support = std::span(episode.images).first(shape.ways);
       double right = 0;
       for (const int64_t query : std::span(episode.images).subspan(shape.ways)) {
         const auto distance = [&](int64_t image) { return std::abs(values[image] - values[query]); };
-        if (std::ranges::min(support, {}, distance) / images == query / images) ++right;
+        if (labels_[std::ranges::min(support, {}, distance)] == labels_[query]) ++right;
       }
       accuracies.push_back(right / shape.query_size());
     }
@@ -74,7 +75,18 @@ class Coverage : public testing::Test {
     return covered / trials;
   }
 
+  double accuracy_on_new_images() const {
+    std::vector<double> accuracies;
+    for (int seed = trials; seed < 3 * trials; ++seed)
+      accuracies.push_back(score(test_set(seed), ordinary(seed, 25)).mean);
+    return mean_of(accuracies);
+  }
+
+  Interval disjoint_score(int seed) const { return score(test_set(seed), sampler(seed).disjoint(1000)); }
+
  private:
+  int64_t large_;
+  std::vector<int64_t> labels_;
   TemporaryFolder folder_;
   std::optional<Pack> pack_;
 };
@@ -86,14 +98,23 @@ TEST_F(Coverage, TheEpisodeIntervalCoversTheAccuracyOnTheseImages) {
 }
 
 TEST_F(Coverage, OnlyTheDisjointIntervalCoversTheAccuracyOnNewImages) {
-  std::vector<double> accuracies;
-  for (int seed = trials; seed < 3 * trials; ++seed)
-    accuracies.push_back(score(test_set(seed), ordinary(seed, 25)).mean);
-  const double target = mean_of(accuracies);
-  const auto disjoint = [&](int seed) { return score(test_set(seed), sampler(seed).disjoint(1000)); };
-  EXPECT_NEAR(coverage(target, disjoint), 0.95, 0.025);
+  const double target = accuracy_on_new_images();
+  EXPECT_NEAR(coverage(target, [&](int seed) { return disjoint_score(seed); }), 0.95, 0.025);
   const auto many = ordinary(0, 2000);
   EXPECT_LT(coverage(target, [&](int seed) { return score(test_set(seed), many); }), 0.6);
+}
+
+class UnevenCoverage : public Coverage {
+ protected:
+  UnevenCoverage() : Coverage(classes / 2) {}
+};
+
+TEST_F(UnevenCoverage, LargeClassesCountNoMoreThanSmallOnes) {
+  std::vector<double> estimates;
+  for (int seed = 0; seed < trials; ++seed) estimates.push_back(disjoint_score(seed).mean);
+  const double target = accuracy_on_new_images();
+  EXPECT_NEAR(mean_of(estimates), target, 0.005);
+  EXPECT_GT(coverage(target, [&](int seed) { return disjoint_score(seed); }), 0.93);
 }
 
 }  // namespace

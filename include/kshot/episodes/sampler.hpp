@@ -47,6 +47,7 @@ class EpisodeSampler {
 
   Episode operator()(int64_t index) const;
   /// As many episodes as the split can fill without using an image twice, up to `limit`.
+  /// Each drawn class gives as many images as the smallest has.
   std::vector<Episode> disjoint(int64_t limit) const;
 
   const EpisodeShape& shape() const { return shape_; }
