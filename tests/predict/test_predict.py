@@ -103,6 +103,16 @@ def test_classes_may_have_any_number_of_examples(kshot, folder, protonet, tmp_pa
         np.testing.assert_allclose(scores, expected[Path(one["image"])], atol=1e-4)
 
 
+def test_matching_favours_no_class_for_its_number_of_examples(kshot, folder, tmp_path):
+    train(kshot, folder, tmp_path / "run", "matchingnet")
+    for name in ("many/1", "many/2", "many/3", "one/1"):
+        (tmp_path / "support" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / "images/ant/ant00.png", tmp_path / "support" / f"{name}.png")
+    query = folder / "images/ant/ant01.png"
+    [found] = predictions(kshot, tmp_path / "run", "--support", tmp_path / "support", query)
+    assert found["scores"] == pytest.approx({"many": 0.5, "one": 0.5}, abs=1e-4)
+
+
 def test_bad_input_is_named(kshot, folder, protonet, tmp_path):
     def error(run, support, *words):
         done = kshot("predict", run, "--support", support, *words, code=2)
