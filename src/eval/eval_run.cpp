@@ -1,5 +1,6 @@
 #include "kshot/eval/eval_run.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "kshot/comm/stop_signal.hpp"
@@ -23,15 +24,28 @@ void print_evaluation(const Evaluation& evaluation, const Pack& pack, const Eval
   if (request.json) fmt::print("{}\n", json.dump(2));
 }
 
+/// As much of a result as tells whether two builds agree.
+std::string figures_of(const Result& result) {
+  std::vector<std::string> figures;
+  for (const Score& score : result.results) {
+    figures.push_back(describe(score));
+    if (score.disjoint) {
+      figures.back() += fmt::format(" and {:.2f} over {} episodes that share no image",
+                                    score.disjoint->accuracy, score.disjoint->episodes);
+    }
+  }
+  return fmt::format("{}", fmt::join(figures, "; "));
+}
+
 void keep(const Evaluation& evaluation, const RunFolder& folder, bool replace) {
   if (access(folder.path().c_str(), W_OK) != 0)
     return notify("the run's folder is read-only, so this is not stored");
   const Result& result = evaluation.result;
   if (const auto stored = replace ? std::nullopt : folder.evaluation(result.evaluation_identity)) {
-    if (std::ranges::equal(stored->results, result.results, {}, &Score::accuracy, &Score::accuracy)) return;
+    if (figures_of(*stored) == figures_of(result)) return;
     return notify(fmt::format(
         "the stored evaluation, by the build {}, has {}; collect shows that one until --rerun replaces it",
-        stored->source_hash, describe(stored->results.at(0))));
+        stored->source_hash, figures_of(*stored)));
   }
   evaluation.store(folder);
   if (const auto own = folder.result(); own && own->evaluation_identity == result.evaluation_identity)

@@ -97,12 +97,13 @@ std::optional<double> validation_accuracy(const Sample& sample) {
   return scores.empty() ? std::nullopt : std::optional(mean_accuracy(scores));
 }
 
+/// Nothing if the seeds sat different episodes, as they may under different builds.
 std::optional<DisjointScore> mean_disjoint(const Row& row) {
   DisjointScore mean;
   const auto seeds = static_cast<double>(row.samples.size());
   for (const Sample& sample : row.samples) {
     const auto& own = sample.score().disjoint;
-    if (!own) return std::nullopt;
+    if (!own || (mean.episodes > 0 && mean.episodes != own->episodes)) return std::nullopt;
     mean = {own->episodes, mean.accuracy + own->accuracy / seeds, mean.ci95 + own->ci95 / seeds};
   }
   return mean;

@@ -132,13 +132,17 @@ def test_only_eval_settings_can_change(kshot, run):
     assert "head.alpha was 1.0 and is now 3.0" in kshot("eval", run, "head.alpha=3", code=2).stderr
 
 
-def test_a_stored_evaluation_that_differs_is_kept_until_rerun(kshot, run, tmp_path):
+@pytest.mark.parametrize(
+    "change", [{"accuracy": 1}, {"disjoint": {"episodes": 99, "accuracy": 1, "ci95": 1}}]
+)
+def test_a_stored_evaluation_that_differs_is_kept_until_rerun(kshot, run, tmp_path, change):
     copy, accuracy = shutil.copytree(run, tmp_path / "run"), result_of(run)["results"][0]["accuracy"]
     old = result_of(copy)
-    old["results"][0]["accuracy"] = 1
+    old["results"][0] |= change
     del old["checksum"]
     for path in (copy / "result.json", copy / "evaluations" / f"{old['evaluation_identity']}.json"):
         path.write_text(json.dumps(old))
     assert "--rerun" in kshot("eval", copy, "threads=1").stderr
     kshot("eval", copy, "threads=1", "--rerun")
     assert result_of(copy)["results"][0]["accuracy"] == accuracy
+    assert "--rerun" not in kshot("eval", copy, "threads=1").stderr

@@ -227,3 +227,14 @@ def test_a_row_that_two_sweeps_share_is_compared_with_both_references(kshot, tmp
     assert "+10.00" in table
     assert "+20.00" in table
     assert "another sweep" not in table
+
+
+@pytest.mark.parametrize(("episodes", "mean"), [((6, 6), 55), ((10, 6), None)])
+def test_only_the_same_disjoint_episodes_are_averaged(kshot, tmp_path, episodes, mean):
+    sweep = FakeSweep(tmp_path)
+    for seed, count in enumerate(episodes):
+        for path in sweep.add("full", {}, seed, 50).glob("**/*.json"):
+            result = json.loads(path.read_text())
+            result["results"][0]["disjoint"] = {"episodes": count, "accuracy": 50 + 10 * seed, "ci95": 3}
+            path.write_text(json.dumps(result))
+    assert report_of(kshot, sweep.save())["rows"][0]["disjoint_accuracy"] == mean
