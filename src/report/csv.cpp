@@ -33,7 +33,7 @@ CsvCells flattened(const nlohmann::ordered_json& row, const Report& report) {
         if (!row.contains(key)) cells.emplace_back(key, inner(key));
       }
     } else if (field.key().ends_with("difference")) {
-      for (const char* key : {"mean", "ci95", "ci95_kind", "n", "p", "p_holm"}) {
+      for (const char* key : {"mean", "ci95", "ci95_kind", "n", "p", "p_holm", "reference_row"}) {
         cells.emplace_back(fmt::format("{}_{}", field.key(), key), inner(key));
       }
     } else if (!value.is_array()) {

@@ -9,6 +9,7 @@ namespace kshot {
 
 std::vector<IntervalChart> difference_charts(const Report& report) {
   constexpr size_t most_intervals = 40;
+  const bool has_several_references = report.references().size() > 1;
   std::vector<IntervalChart> charts;
   for (const bool of_winners : {true, false}) {
     IntervalChart chart{
@@ -17,8 +18,9 @@ std::vector<IntervalChart> difference_charts(const Report& report) {
     std::set<std::string_view> units;
     for (const Difference& each : report.differences) {
       if (each.of_winners != of_winners) continue;
-      chart.intervals.emplace_back(
-          fmt::format("{}, {}-shot", name_of_row(*each.row), each.row->shape().shots), each.points);
+      std::string label = fmt::format("{}, {}-shot", name_of_row(*each.row), each.row->shape().shots);
+      if (has_several_references) label += ", against " + each.reference->variant;
+      chart.intervals.emplace_back(std::move(label), each.points);
       units.insert(each.over_seeds ? "seeds" : "episodes");
     }
     chart.note = fmt::format("Bars are 95% intervals, paired over {}.", fmt::join(units, " or "));
