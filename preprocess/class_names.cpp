@@ -1,5 +1,6 @@
 #include "class_names.hpp"
 
+#include <cmath>
 #include <map>
 #include <ranges>
 #include <set>
@@ -95,6 +96,12 @@ std::vector<TextLine> lines_of_names(const fs::path& path, const std::map<std::s
   return lines;
 }
 
+/// "nan" and "infinity" are words.
+bool is_number(std::string_view text) {
+  const auto number = number_in<double>(text);
+  return number && std::isfinite(*number);
+}
+
 /// What follows a number and the `gaps` after it. Empty unless the name has that form.
 std::string_view after_number(std::string_view name, std::string_view gaps) {
   const size_t digits = name.find_first_not_of("0123456789");
@@ -162,8 +169,7 @@ std::vector<std::vector<std::string>> synonyms_of(std::string_view name) {
     auto words = pieces_of(synonym, " _");
     std::erase(words, "-");
     // A number alone is a count or a label from another column.
-    if (!words.empty() && !number_in<int64_t>(trimmed(synonym)))
-      synonyms.emplace_back(words.begin(), words.end());
+    if (!words.empty() && !is_number(trimmed(synonym))) synonyms.emplace_back(words.begin(), words.end());
   }
   return synonyms;
 }

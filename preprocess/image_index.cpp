@@ -45,8 +45,9 @@ std::map<std::string, std::set<std::string>> subfolders_in(const std::vector<std
 
 }  // namespace
 
-ImageIndex::ImageIndex(std::vector<std::string> ids)
+ImageIndex::ImageIndex(std::vector<std::string> ids, const std::vector<std::string>& classes)
     : ids_(std::move(ids)), subfolders_(subfolders_in(ids_)) {
+  for (const auto& id : classes) classes_.insert(folded(id));
   for (const auto& [folder, inside] : subfolders_) {
     if (inside.size() == 1 && split_named(folder).empty()) ++times_alone_[*inside.begin()];
   }
@@ -66,6 +67,8 @@ bool ImageIndex::can_be_same(std::string_view id, std::string_view name) const {
   if (left - ours.rbegin() < 2 || (!our_split.empty() && !their_split.empty() && our_split != their_split))
     return false;
   // Nor is cat/images/1 dog/images/1, whether or not dog is here.
+  const auto is_class = [&](std::string_view folder) { return classes_.contains(folder); };
+  if (is_class(*left) && std::none_of(ours.rbegin() + 1, left, is_class)) return false;
   const std::string shared(left[-1]);
   const auto other = subfolders_.find(std::string(*right));
   if (other != subfolders_.end() && other->second.contains(shared)) return false;

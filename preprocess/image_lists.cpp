@@ -41,10 +41,16 @@ class OrdinalNames {
   std::map<std::string, std::vector<std::pair<int64_t, int64_t>>> by_synset_;
 };
 
-ImageIndex index_of(const std::vector<SourceImage>& images) {
+ImageIndex index_of(const std::vector<SourceImage>& images, const std::set<std::string>& classes) {
   std::vector<std::string> ids;
   for (const auto& image : images) ids.push_back(image.id);
-  return ImageIndex(std::move(ids));
+  return ImageIndex(std::move(ids), {classes.begin(), classes.end()});
+}
+
+std::set<std::string> classes_listed(const std::vector<ListedImage>& listed) {
+  std::set<std::string> classes;
+  for (const auto& image : listed) classes.insert(image.class_id);
+  return classes;
 }
 
 /// A name without a folder is looked for in its split's and its class's folder, and then in any folder that
@@ -52,9 +58,7 @@ ImageIndex index_of(const std::vector<SourceImage>& images) {
 class ListedImageFinder {
  public:
   ListedImageFinder(const std::vector<ListedImage>& listed, const std::vector<SourceImage>& images)
-      : index_(index_of(images)), ordinals_(images) {
-    for (const auto& image : listed) classes_.insert(image.class_id);
-  }
+      : classes_(classes_listed(listed)), index_(index_of(images, classes_)), ordinals_(images) {}
 
   /// Throws an InputError unless exactly one image fits.
   int64_t find(const ListedImage& image) const {
@@ -78,9 +82,9 @@ class ListedImageFinder {
     return fits.empty() ? ordinals_.find(image) : fits;
   }
 
+  std::set<std::string> classes_;
   ImageIndex index_;
   OrdinalNames ordinals_;
-  std::set<std::string> classes_;
 };
 
 struct Spelling {

@@ -14,8 +14,8 @@ namespace {
 
 /// The captions of each of `subjects`, which are images or classes. Says which have none.
 CaptionsByImage join_captions(const Captions& found, const std::vector<std::string>& subjects,
-                              const fs::path& path) {
-  const ImageIndex index(subjects);
+                              const fs::path& path, const std::vector<std::string>& classes = {}) {
+  const ImageIndex index(subjects, classes);
   CaptionsByImage joined(subjects.size());
   std::vector<std::string> ambiguous;
   std::set<std::string> strangers;
@@ -39,9 +39,8 @@ CaptionsByImage join_captions(const Captions& found, const std::vector<std::stri
 }
 
 CaptionsByImage captions_of_pack(const Captions& found, const Pack& pack, const fs::path& path) {
-  if (!found.of_classes) return join_captions(found, pack.image_ids(), path);
-  std::vector<std::string> ids;
-  for (const auto& entry : pack.classes()) ids.push_back(entry.id);
+  const std::vector<std::string> ids = ids_of(pack.classes());
+  if (!found.of_classes) return join_captions(found, pack.image_ids(), path, ids);
   const CaptionsByImage by_class = join_captions(found, ids, path);
   CaptionsByImage captions;
   for (size_t label = 0; label < ids.size(); ++label)
@@ -108,7 +107,7 @@ nlohmann::json describe_texts(const Pack& pack, const CaptionsByImage& captions,
   }
   int64_t naming = 0;
   int64_t uniform = 0;
-  for (const auto& entry : pack.classes()) {
+  for (const auto& entry : without_numbering(pack.classes())) {
     naming += captions_naming(entry, captions);
     uniform += has_one_text(entry, texts) ? 1 : 0;
   }

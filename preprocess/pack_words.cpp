@@ -105,7 +105,10 @@ struct ClassVectors {
 /// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
 ClassVectors class_vectors(const std::vector<PackClass>& classes, const WordVectors& file) {
   ClassVectors result{.table = {std::ssize(classes), file.dimensions, {}}};
-  for (const auto& entry : without_numbering(classes)) {
+  const std::vector<PackClass> plain = without_numbering(classes);
+  if (plain[0].name != classes[0].name)
+    notify(fmt::format("the classes are numbered, so '{}' is read as '{}'", classes[0].name, plain[0].name));
+  for (const auto& entry : plain) {
     const ChosenWords chosen = choose_words(entry.name, file);
     if (!chosen.fallback.empty()) result.fallbacks[entry.id] = chosen.fallback;
     if (chosen.words.empty()) {
@@ -120,11 +123,9 @@ ClassVectors class_vectors(const std::vector<PackClass>& classes, const WordVect
 
 void write_class_vectors(const fs::path& path, const std::vector<PackClass>& classes,
                          const FloatTable& table) {
-  std::vector<std::string> ids;
-  for (const auto& entry : classes) ids.push_back(entry.id);
   Hdf5Writer writer(path);
   writer.write("vectors", table.values, {table.rows, table.columns});
-  writer.write_strings("classes", ids);
+  writer.write_strings("classes", ids_of(classes));
   writer.close();
 }
 

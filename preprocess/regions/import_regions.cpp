@@ -41,8 +41,9 @@ ImageIndex index_by_number(std::vector<std::string> ids) {
   return ImageIndex(std::move(ids));
 }
 
-JoinedRecords join_records(std::vector<RegionRecord> records, const std::vector<std::string>& ids) {
-  const ImageIndex by_name(ids);
+JoinedRecords join_records(std::vector<RegionRecord> records, const Pack& pack) {
+  const std::vector<std::string> ids = pack.image_ids();
+  const ImageIndex by_name(ids, ids_of(pack.classes()));
   const ImageIndex by_number = index_by_number(ids);
   JoinedRecords joined(ids.size());
   std::vector<std::string> unused;
@@ -165,7 +166,7 @@ void import_regions(const fs::path& pack_folder, const std::vector<fs::path>& so
                     std::optional<int64_t> max_boxes, bool replace) {
   Pack(pack_folder).require_part("images");
   PackUpdate update(pack_folder);
-  const JoinedRecords joined = join_records(list_records(sources), Pack(pack_folder).image_ids());
+  const JoinedRecords joined = join_records(list_records(sources), Pack(pack_folder));
   const RegionShape shape = checked_shape(joined, max_boxes.value_or(INT64_MAX));
   const auto shards = plan_region_shards(update.staging(), std::ssize(joined));
   write_imported_shards(shards, joined, shape);

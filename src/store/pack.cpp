@@ -25,6 +25,12 @@ struct Pack::Contents {
   std::vector<NdArray> image_shards;
 };
 
+std::vector<std::string> ids_of(const std::vector<PackClass>& classes) {
+  std::vector<std::string> ids;
+  for (const auto& entry : classes) ids.push_back(entry.id);
+  return ids;
+}
+
 Pack::Pack(const fs::path& folder) : contents_(std::make_shared<Contents>()) {
   contents_->folder = folder;
   contents_->manifest = read_manifest(folder);

@@ -36,6 +36,8 @@ TEST(ImageIndex, TellsAClassesFolderFromOneThatAllClassesHave) {
   EXPECT_EQ(pooled.find("/home/photos/cat/2.png"), std::vector<int64_t>{2});
   EXPECT_TRUE(pooled.find("day/cat/2.png").empty());
   EXPECT_TRUE(ImageIndex({"cat/images/1.png", "dog/images/2.png"}).find("wolf/images/1.png").empty());
+  EXPECT_TRUE(ImageIndex({"Cat/images/1.png", "Cat/extra/2.png"}, {"Cat"}).find("wolf/images/1.png").empty());
+  EXPECT_EQ(ImageIndex({"train/cat/1.png"}, {"cat", "train"}).find("photos/cat/1.png").size(), 1);
 }
 
 class SmallPack : public testing::Test {

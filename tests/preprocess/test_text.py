@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 import pytest
-from packs import SPLIT_OF, Packed, write
+from packs import SPLIT_OF, Packed, random_images, write, write_folders
 from toy_data import write_glove
 
 COLOURS = ["red", "green", "blue"]
@@ -193,3 +193,10 @@ def test_a_path_column_is_preferred_to_a_row_number(add_text, tmp_path):
 def test_no_text_of_a_table_is_lost_in_silence(add_text, tmp_path, text, message, code):
     outcome = add_text("--captions", write(tmp_path / "a.csv", text), code=code)
     assert message in (outcome if code else outcome[1])
+
+
+def test_a_caption_names_a_numbered_class(kshot, pack, tmp_path):
+    folder = pack(write_folders(tmp_path / "data/train", random_images(["01 red", "02 blue"], 1, 4))).folder
+    captions = write(tmp_path / "captions.csv", "class,text\n01 red,a red animal\n02 blue,a small animal\n")
+    kshot("pack", "text", folder, "--glove", write_glove(tmp_path / "g.txt", WORDS), "--captions", captions)
+    assert Packed(folder).details("text")["captions_naming_their_class"] == 1

@@ -181,13 +181,14 @@ def test_numbers_and_dashes_in_a_name_are_not_words(pack, add_words, tmp_path, p
         ("id,folder,name,synonyms\n", "7,{0},xyzzy,{1}\n"),
         ("name;id\n", "{1};{0}\n"),
         ("", "{0},600,{1}\n"),
+        ("", "{0},0.25,{1}\n"),
     ],
 )
 def test_only_a_tables_names_are_read(pack, add_words, tmp_path, header, row):
     names = {"n01": "cat", "n02": "dog"}
     root = write_folders(tmp_path / "data/train", random_images(names, 1, 4))
     table = write(tmp_path / "names.csv", header + "".join(row.format(*pair) for pair in names.items()))
-    glove = write(tmp_path / "all.txt", GLOVE + b"600 9 9 9 9\n")
+    glove = write(tmp_path / "all.txt", GLOVE + b"600 9 9 9 9\n0.25 8 8 8 8\n")
     vectors, _ = add_words(pack(root), "--names", table, glove=glove)
     np.testing.assert_allclose([*vectors.values()], [mean("cat"), mean("dog")], atol=1e-6)
 

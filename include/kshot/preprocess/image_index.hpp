@@ -14,7 +14,8 @@ namespace kshot {
 /// letter case, with either kind of slash, and with more or fewer of the folders in front.
 class ImageIndex {
  public:
-  explicit ImageIndex(std::vector<std::string> ids);
+  /// A name with another folder in the place of an image's class does not fit it.
+  explicit ImageIndex(std::vector<std::string> ids, const std::vector<std::string>& classes = {});
 
   const std::string& id(int64_t position) const { return ids_[position]; }
   /// The positions of the ids that fit best. More than one means that the name is ambiguous.
@@ -27,6 +28,7 @@ class ImageIndex {
   bool can_be_same(std::string_view id, std::string_view name) const;
 
   std::vector<std::string> ids_;
+  std::set<std::string, std::less<>> classes_;
   std::map<std::string, std::set<std::string>> subfolders_;
   /// How many folders have just a subfolder of this name.
   std::map<std::string, int> times_alone_;

@@ -26,6 +26,8 @@ struct PackClass {
   int64_t images = 0;
 };
 
+std::vector<std::string> ids_of(const std::vector<PackClass>& classes);
+
 /// Rows of floats, one after another.
 struct FloatTable {
   int64_t rows = 0;
