@@ -15,10 +15,12 @@ dependencies:
   - libhwy=1.4
   - libjpeg-turbo=3.2
   - libpng=1.6
+  - libtiff=4.7
   - libwebp=1.6
   - nlohmann_json=3.12
   - openmpi=5.0
   - openssl=3.6
+  - sysroot_linux-64=2.28
   - tomlplusplus=3.3
   - xxhash=0.8
   - zlib=1.3
