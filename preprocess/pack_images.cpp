@@ -2,14 +2,14 @@
 
 #include <numeric>
 
-#include "class_names.hpp"
+#include "text/class_names.hpp"
 #include "image_shards.hpp"
 #include "kshot/core/hash.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/store/pack_manifest.hpp"
 #include "kshot/store/pack_update.hpp"
-#include "splits.hpp"
+#include "sources/splits.hpp"
 
 namespace kshot {
 namespace {

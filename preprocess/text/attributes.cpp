@@ -1,4 +1,4 @@
-#include "cub_tables.hpp"
+#include "../sources/cub_tables.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/formats/text.hpp"
 #include "text_sources.hpp"

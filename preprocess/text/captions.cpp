@@ -1,4 +1,4 @@
-#include "image_files.hpp"
+#include "../sources/image_files.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/csv.hpp"
 #include "kshot/formats/json.hpp"
