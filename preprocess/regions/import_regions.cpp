@@ -43,7 +43,7 @@ ImageIndex index_by_number(std::vector<std::string> ids) {
 
 JoinedRecords join_records(std::vector<RegionRecord> records, const Pack& pack) {
   const std::vector<std::string> ids = pack.image_ids();
-  const ImageIndex by_name(ids, ids_of(pack.classes()));
+  const ImageIndex by_name(ids);
   const ImageIndex by_number = index_by_number(ids);
   JoinedRecords joined(ids.size());
   std::vector<std::string> unused;

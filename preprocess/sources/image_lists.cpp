@@ -41,10 +41,10 @@ class OrdinalNames {
   std::map<std::string, std::vector<std::pair<int64_t, int64_t>>> by_synset_;
 };
 
-ImageIndex index_of(const std::vector<SourceImage>& images, const std::set<std::string>& classes) {
+ImageIndex index_of(const std::vector<SourceImage>& images) {
   std::vector<std::string> ids;
   for (const auto& image : images) ids.push_back(image.id);
-  return ImageIndex(std::move(ids), {classes.begin(), classes.end()});
+  return ImageIndex(std::move(ids));
 }
 
 std::set<std::string> classes_listed(const std::vector<ListedImage>& listed) {
@@ -58,7 +58,7 @@ std::set<std::string> classes_listed(const std::vector<ListedImage>& listed) {
 class ListedImageFinder {
  public:
   ListedImageFinder(const std::vector<ListedImage>& listed, const std::vector<SourceImage>& images)
-      : classes_(classes_listed(listed)), index_(index_of(images, classes_)), ordinals_(images) {}
+      : classes_(classes_listed(listed)), index_(index_of(images)), ordinals_(images), images_(images) {}
 
   /// Throws an InputError unless exactly one image fits.
   int64_t find(const ListedImage& image) const {
@@ -78,13 +78,14 @@ class ListedImageFinder {
     }
     std::vector<int64_t> fits = index_.find(image.name);
     std::erase_if(
-        fits, [&](int64_t i) { return classes_.contains(fs::path(index_.id(i)).parent_path().filename()); });
+        fits, [&](int64_t i) { return classes_.contains(fs::path(images_[i].id).parent_path().filename()); });
     return fits.empty() ? ordinals_.find(image) : fits;
   }
 
   std::set<std::string> classes_;
   ImageIndex index_;
   OrdinalNames ordinals_;
+  std::vector<SourceImage> images_;
 };
 
 struct Spelling {

@@ -14,8 +14,8 @@ namespace {
 
 /// The captions of each of `subjects`, which are images or classes. Says which have none.
 CaptionsByImage join_captions(const Captions& found, const std::vector<std::string>& subjects,
-                              const fs::path& path, const std::vector<std::string>& classes = {}) {
-  const ImageIndex index(subjects, classes);
+                              const fs::path& path) {
+  const ImageIndex index(subjects);
   CaptionsByImage joined(subjects.size());
   std::vector<std::string> ambiguous;
   std::set<std::string> strangers;
@@ -40,7 +40,7 @@ CaptionsByImage join_captions(const Captions& found, const std::vector<std::stri
 
 CaptionsByImage captions_of_pack(const Captions& found, const Pack& pack, const fs::path& path) {
   const std::vector<std::string> ids = ids_of(pack.classes());
-  if (!found.of_classes) return join_captions(found, pack.image_ids(), path, ids);
+  if (!found.of_classes) return join_captions(found, pack.image_ids(), path);
   const CaptionsByImage by_class = join_captions(found, ids, path);
   CaptionsByImage captions;
   for (size_t label = 0; label < ids.size(); ++label)

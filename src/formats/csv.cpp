@@ -107,16 +107,18 @@ void refuse_repeated_headings(const CsvTable& table, const std::filesystem::path
   }
 }
 
-/// A stray separator pushes the rest of a cell past the last column, or into one that is not read.
+/// A stray separator pushes the rest of a cell past the last column, or into one that is not read. If every
+/// row is long and the last column is not read, that column holds a list.
 void refuse_wide_rows(const CsvTable& table, const std::filesystem::path& path) {
   if (table.rows.empty()) return;
   const size_t usual =
       std::max(table.header.width, std::ranges::min_element(table.rows, {}, &CsvRow::width)->width);
   const size_t last_read = std::ranges::max(table.positions);
+  const auto is_long = [&](const CsvRow& row) { return row.cells.size() > table.header.cells.size(); };
+  if (last_read + 1 < table.header.cells.size() && std::ranges::all_of(table.rows, is_long)) return;
   std::vector<std::string> problems;
   for (const CsvRow& row : table.rows) {
-    if (row.cells.size() > table.header.cells.size() ||
-        (row.width > usual && row.cells.size() > last_read + 1))
+    if (is_long(row) || (row.width > usual && row.cells.size() > last_read + 1))
       problems.push_back(fmt::format("line {} has {} cells", row.line, row.width));
   }
   refuse_problems(
@@ -161,6 +163,21 @@ std::vector<std::string> cells_of(std::string_view line) {
   constexpr std::string_view separators = "\t;,";
   const auto* const used = std::ranges::find_first_of(separators, line);
   return CsvParser(line, used == separators.end() ? ',' : *used).row().cells;
+}
+
+std::vector<CsvRow> read_rows(const std::filesystem::path& path) {
+  const std::string text = read_text_of_lines(path);
+  const std::vector<std::string_view> lines = pieces_of(text, "\n");
+  constexpr std::string_view separators = "\t;,|";
+  const auto* const used = std::ranges::find_if(separators, [&](char separator) {
+    const auto has_it = [&](std::string_view line) { return line.find(separator) < line.size(); };
+    return 2 * std::ranges::count_if(lines, has_it) > std::ssize(lines);
+  });
+  std::vector<CsvRow> rows;
+  for (CsvParser parser(text, used == separators.end() ? ' ' : *used); !parser.done();) {
+    if (CsvRow row = parser.row(); !row.cells.empty()) rows.push_back(std::move(row));
+  }
+  return rows;
 }
 
 std::optional<std::vector<CsvRow>> read_columns(const std::filesystem::path& path,

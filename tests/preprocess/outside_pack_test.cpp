@@ -19,7 +19,8 @@ TEST(ImageIndex, MatchesByTheEndsOfPaths) {
       {"train/cat/1.jpg", "test/cat/2.jpg", "train/dog/1.jpg", "train/dog/1.png", "flat.jpg"});
   const std::map<std::string, std::vector<int64_t>> expected{{"2", {1}},
                                                              {"CAT\\1.JPG", {0}},
-                                                             {"/home/images/cat/1.jpg", {0}},
+                                                             {"/home/train/cat/1.jpg", {0}},
+                                                             {"/home/images/cat/1.jpg", {}},
                                                              {"any/flat.png", {4}},
                                                              {"dog/1.png", {3}},
                                                              {"dog/1", {2, 3}},
@@ -31,13 +32,13 @@ TEST(ImageIndex, MatchesByTheEndsOfPaths) {
   for (const auto& [name, positions] : expected) EXPECT_EQ(index.find(name), positions) << name;
 }
 
-TEST(ImageIndex, TellsAClassesFolderFromOneThatAllClassesHave) {
-  const ImageIndex pooled({"day/cat/1.png", "day/dog/1.png", "night/cat/2.png", "night/dog/2.png"});
-  EXPECT_EQ(pooled.find("/home/photos/cat/2.png"), std::vector<int64_t>{2});
-  EXPECT_TRUE(pooled.find("day/cat/2.png").empty());
-  EXPECT_TRUE(ImageIndex({"cat/images/1.png", "dog/images/2.png"}).find("wolf/images/1.png").empty());
-  EXPECT_TRUE(ImageIndex({"Cat/images/1.png", "Cat/extra/2.png"}, {"Cat"}).find("wolf/images/1.png").empty());
-  EXPECT_EQ(ImageIndex({"train/cat/1.png"}, {"cat", "train"}).find("photos/cat/1.png").size(), 1);
+TEST(ImageIndex, NeedsTheWholeOfOnePath) {
+  const ImageIndex index({"day/cat/1.png", "night/cat/2.png", "cat/2.png", "dog/images/3.png"});
+  EXPECT_EQ(index.find("cat/2.png"), std::vector<int64_t>{2});
+  EXPECT_EQ(index.find("/home/night/cat/2.png"), std::vector<int64_t>{1});
+  EXPECT_TRUE(index.find("night/cat/1.png").empty());
+  EXPECT_TRUE(index.find("wolf/images/3.png").empty());
+  EXPECT_TRUE(index.find("at/1.png").empty());
 }
 
 class SmallPack : public testing::Test {

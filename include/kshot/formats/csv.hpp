@@ -28,6 +28,18 @@ std::string plain_heading(std::string_view cell);
 /// The headings that a column may have, in lower case, the likeliest first.
 using ColumnNames = std::vector<std::string_view>;
 
+/// The headings that mean an image's file, its class and its split, in any table.
+inline const ColumnNames image_headings{"filename",  "image_name", "file_name", "image", "image_path",
+                                        "file_path", "filepath",   "file",      "path",  "image_file",
+                                        "img",       "img_path",   "image_id"};
+inline const ColumnNames class_headings{"label",    "class_name", "class",  "wnid",
+                                        "category", "class_id",   "labels", "classes"};
+inline const ColumnNames split_headings{"split", "subset", "set", "partition", "phase"};
+
+/// The rows that are not empty, of a table whose headings are unknown or absent. The separator is the first
+/// of tab, semicolon, comma and bar that most lines have, or else the space.
+std::vector<CsvRow> read_rows(const std::filesystem::path& path);
+
 /// The cells under the wanted columns, in that order, or nothing if no row near the top has such headings.
 /// The separator is the one that the header uses. Empty rows and what stands above the header are passed
 /// over. `tell` hears of what may be data and is not read as such.
