@@ -23,7 +23,8 @@ void print_predictions(const Predictions& predictions, bool as_json) {
     for (size_t way = 0; way < scores.size(); ++way)
       rows.back()["scores"][predictions.classes[way]] = scores[way];
   }
-  if (as_json) fmt::print("{}\n", json_text(nlohmann::json{{"predictions", rows}}, 2));
+  if (as_json)
+    fmt::print("{}\n", json_text(nlohmann::json{{"predictions", rows}, {"skipped", predictions.skipped}}, 2));
 }
 
 void predict_labels(const Arguments& arguments) {
@@ -33,7 +34,8 @@ void predict_labels(const Arguments& arguments) {
                                .glove = arguments.text("glove"),
                                .captions = arguments.text("captions"),
                                .detector = arguments.text("detector"),
-                               .device = arguments.text("device", "auto")};
+                               .device = arguments.text("device", "auto"),
+                               .skip_bad = arguments.has("skip-bad")};
   run_on_ranks({.ranks = 1}, [&](const World& world) {
     print_predictions(predict(request, world), arguments.has("json"));
   });
@@ -48,6 +50,7 @@ const Registry<Command> predict_command{
                  {"captions", "PATH", "the images' text, if the model reads text"},
                  {"detector", "WEIGHTS", "the detector that it was trained with, if it reads regions"},
                  {"device", "NAME", "auto, cpu or cuda"},
+                 {"skip-bad", "", "pass over the images that can't be read"},
                  {"json", "", "print every class's score, as JSON"}},
      .run = predict_labels}};
 

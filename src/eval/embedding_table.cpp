@@ -63,11 +63,7 @@ Embeddings EmbeddingTable::select(std::span<const int64_t> rows) const {
   if (embeds_anew_) return model_.embed(feed_.examples(rows), {.kernels = feed_.runtime().kernels()});
   std::vector<int64_t> positions(rows.size());
   std::ranges::transform(rows, positions.begin(), [&](int64_t row) { return positions_[row]; });
-  const at::Tensor index = upload(positions, feed_.runtime().device());
-  Embeddings selected = table_;
-  for (at::Tensor* column : selected.tensors()) {
-    if (column->defined()) *column = column->index_select(0, index);
-  }
+  Embeddings selected = table_.select(upload(positions, feed_.runtime().device()));
   if (selected.trunk.defined()) selected.trunk = selected.trunk.to(feed_.runtime().image_type());
   if (needs_images_) selected.trunk = feed_.images(rows);
   return selected;

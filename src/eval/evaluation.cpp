@@ -5,10 +5,24 @@
 #include "kshot/core/error.hpp"
 #include "kshot/core/program.hpp"
 #include "kshot/core/progress.hpp"
+#include "kshot/eval/out_of_memory.hpp"
 #include "kshot/eval/pack_fit.hpp"
 #include "kshot/store/identity.hpp"
 
 namespace kshot {
+namespace {
+
+std::string describe_on_new_images(const Score& score) {
+  if (score.over_images) {
+    return fmt::format("; on new images ± {:.1f} (over {} images)", score.over_images->ci95,
+                       score.over_images->images);
+  }
+  if (!score.disjoint) return "";
+  return fmt::format("; on new images {:.1f} ± {:.1f} (over {} episodes that share no image)",
+                     score.disjoint->accuracy, score.disjoint->ci95, score.disjoint->episodes);
+}
+
+}  // namespace
 
 Result blank_result(const TrainedRun& run, const Pack& pack) {
   Result result = run.record.origin;
@@ -25,13 +39,16 @@ Result blank_result(const TrainedRun& run, const Pack& pack) {
 
 Evaluation evaluate(const TrainedRun& run, const Model& model, const Feed& feed, bool keep_logits) {
   const Exam exam = final_exam(run.settings);
-  Evaluation evaluation{.papers = draw_papers(exam, feed.pack())};
+  Evaluation evaluation;
   feed.runtime().world().on_root([&] {
     check_input_sizes(model.inputs(), feed.shape());
     evaluation.result = blank_result(run, feed.pack());
   });
-  evaluation.graded =
-      grade(model, feed, exam.split, evaluation.papers, {.interruptible = true, .keep_logits = keep_logits});
+  explain_out_of_memory("lower eval.cache_mb, eval.ways, eval.shots, eval.queries or eval.episodes", [&] {
+    evaluation.papers = draw_papers(exam, feed.pack());
+    evaluation.graded = grade(model, feed, exam.split, evaluation.papers,
+                              {.interruptible = true, .keep_logits = keep_logits});
+  });
   for (const auto& graded : evaluation.graded) evaluation.result.results.push_back(graded.score);
   return evaluation;
 }
@@ -47,13 +64,11 @@ std::string with_this_build(const std::string& builds) {
 }
 
 void print_result(const Result& result) {
-  constexpr double saturation = 0.05;
   for (const auto& score : result.results) {
-    fmt::print("{}\n", describe(score));
-    const double lambda = score.lambda_mean.value_or(0.5);
-    if (lambda < saturation || lambda > 1 - saturation) {
+    fmt::print("{}{}\n", describe(score), describe_on_new_images(score));
+    if (has_saturated_gate(result, score)) {
       notify(fmt::format("the gate has saturated at {} shots: the model uses almost only {}", score.shots,
-                         lambda < saturation ? "words" : "images"));
+                         score.lambda_mean < 0.5 ? "words" : "images"));
     }
   }
   if (result.outside_weights) notify("this model uses outside weights, which may have seen these classes");

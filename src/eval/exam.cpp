@@ -108,7 +108,7 @@ std::vector<Paper> draw_papers(const Exam& exam, const Pack& pack) {
   std::vector<Paper> papers;
   for (const int64_t shots : exam.shots) {
     const EpisodeSampler sampler = exam.sampler(pack, shots);
-    Paper paper{.shape = sampler.shape(), .ordinary = exam.episodes};
+    Paper paper{.shape = sampler.shape(), .ordinary = exam.episodes, .generalises = exam.disjoint};
     std::string contents =
         fmt::format("{} {} {} {} ", pack.part_hash("images"), exam.ways, shots, exam.queries);
     for (int64_t index = 0; index < exam.episodes; ++index) {

@@ -7,6 +7,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/eval/batches.hpp"
 #include "kshot/eval/evaluation.hpp"
+#include "kshot/eval/out_of_memory.hpp"
 #include "kshot/eval/pack_fit.hpp"
 #include "kshot/formats/hdf5.hpp"
 
@@ -132,7 +133,10 @@ void export_run(const ExportRequest& request, const World& world) {
   } else if (request.episodes) {
     exported.evaluation.papers = draw_papers(final_exam(run.settings), feed.pack());
   }
-  if (request.features) exported.features = features_of_pack(*model, feed);
+  if (request.features) {
+    explain_out_of_memory("export the features of a smaller pack, with --data",
+                          [&] { exported.features = features_of_pack(*model, feed); });
+  }
   world.on_root([&] {
     fs::create_directories(fs::absolute(request.out).parent_path());
     replace_file(request.out,

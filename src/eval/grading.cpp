@@ -1,6 +1,7 @@
 #include "kshot/eval/grading.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include <ATen/ATen.h>
@@ -76,6 +77,21 @@ Interval accuracy_interval(const at::Tensor& counts, int64_t queries) {
   return mean_interval({percent.data_ptr<double>(), static_cast<size_t>(percent.numel())});
 }
 
+ImageInterval image_interval(const Paper& paper, const at::Tensor& predictions) {
+  const auto ways = predictions.accessor<float, 2>();
+  std::map<int64_t, ImageTally> by_image;
+  for (int64_t episode = 0; episode < paper.ordinary; ++episode) {
+    for (int64_t query = 0; query < paper.shape.query_size(); ++query) {
+      ImageTally& tally = by_image[paper.episodes[episode].images[paper.shape.support_size() + query]];
+      ++tally.queries;
+      if (static_cast<int64_t>(ways[episode][query]) == query / paper.shape.queries) ++tally.right;
+    }
+  }
+  std::vector<ImageTally> tallies;
+  for (const auto& [image, tally] : by_image) tallies.push_back(tally);
+  return {std::ssize(tallies), 100 * interval_over_images(tallies).half_width};
+}
+
 Graded mark(const std::string& split, const Paper& paper, const Answers& answers, bool has_gate) {
   const auto [ways, shots, queries] = paper.shape;
   const auto ordinary = [&](const at::Tensor& rows) { return rows.slice(0, 0, paper.ordinary); };
@@ -86,6 +102,10 @@ Graded mark(const std::string& split, const Paper& paper, const Answers& answers
     const Interval disjoint = accuracy_interval(rest, ways * queries);
     score.disjoint = DisjointScore{rest.numel(), disjoint.mean, disjoint.half_width};
   }
+  // A handful of episodes can agree by chance, and then their interval has no width.
+  constexpr int64_t enough_disjoint = 10;
+  if (paper.generalises && std::ssize(paper.episodes) - paper.ordinary < enough_disjoint)
+    score.over_images = image_interval(paper, answers.predictions);
   if (has_gate) {
     const at::Tensor moments = ordinary(answers.gate_moments).mean(0, false, at::kDouble);
     score.lambda_mean = moments[0].item<double>();

@@ -4,25 +4,16 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/eval/exam.hpp"
 #include "kshot/eval/feed.hpp"
+#include "kshot/eval/seen_classes.hpp"
 
 namespace kshot {
 namespace {
 
-const Key<bool> seen_classes_key{
-    "eval.allow_seen_classes", false, Stage::eval,
-    "score another pack's classes even if they have the ids of training or validation classes"};
-
-void check_classes_are_unseen(const TrainedRun& run, const Pack& pack, const std::string& split) {
-  for (const int64_t label : pack.labels_in(split)) {
-    const std::string& id = pack.classes()[label].id;
-    const auto seen = run.record.seen_classes.find(id);
-    if (seen == run.record.seen_classes.end() || seen->second == split) continue;
-    throw InputError(
-        "'{}' is a {} class of {}, but the run {} on a class of that name; if they are different "
-        "classes, set eval.allow_seen_classes=true",
-        id, split, pack.folder().string(), seen->second == "train" ? "trained" : "was validated");
-  }
-}
+const Key<bool> other_size_key{"eval.allow_other_size",
+                               false,
+                               Stage::eval,
+                               "score images of another size than the model trained on, which costs accuracy",
+                               {.neutral_default = true}};
 
 /// Checksums of what a part was made from: of a few words' vectors, or of the detector's weights.
 nlohmann::json fingerprints_of(const nlohmann::json& details) {
@@ -62,6 +53,15 @@ void check_input_sizes(const InputShape& trained, const InputShape& given) {
   check("text vectors", trained.token_size, given.token_size);
 }
 
+void check_image_size(const InputShape& trained, const std::string& run, const Settings& settings,
+                      const Pack& pack) {
+  if (settings[other_size_key] || (trained.height == pack.height() && trained.width == pack.width())) return;
+  throw InputError(
+      "{0} trained on images of {1}×{2}, but {3} has {4}×{5}; pack them again with --size {1}, or set "
+      "eval.allow_other_size=true",
+      run, trained.width, trained.height, pack.folder().string(), pack.width(), pack.height());
+}
+
 void check_pack_fits(const TrainedRun& run, const Pack& pack) {
   check_parts(run.settings, pack);
   check_same_vectors(run.record, pack);
@@ -71,13 +71,13 @@ void check_pack_fits(const TrainedRun& run, const Pack& pack) {
     throw InputError("the run needs images of {}×{}, but {} has {}×{}; pack them again with --size",
                      inputs.width, inputs.height, pack.folder().string(), pack.width(), pack.height());
   }
+  check_image_size(inputs, "the run", run.settings, pack);
 }
 
 void check_evaluation(const TrainedRun& run, const Pack& pack) {
   check_pack_fits(run, pack);
-  const Exam exam = final_exam(run.settings);
-  exam.check(pack);
-  if (!run.settings[seen_classes_key]) check_classes_are_unseen(run, pack, exam.split);
+  final_exam(run.settings).check(pack);
+  check_classes_are_unseen(run.record, "the run", run.settings, pack);
 }
 
 }  // namespace kshot

@@ -6,18 +6,20 @@
 #include <ATen/ATen.h>
 
 #include "kshot/core/error.hpp"
-#include "kshot/core/parallel.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/eval/batches.hpp"
 #include "kshot/eval/example_source.hpp"
 #include "kshot/eval/feed.hpp"
+#include "kshot/eval/out_of_memory.hpp"
 #include "kshot/eval/trained_run.hpp"
+#include "kshot/formats/image.hpp"
 #include "kshot/formats/problems.hpp"
-#include "kshot/preprocess/own_images.hpp"
+#include "kshot/predict/equal_shots.hpp"
 #include "kshot/preprocess/pack_text.hpp"
 #include "kshot/preprocess/pack_words.hpp"
 #include "kshot/regions/detect_regions.hpp"
 #include "kshot/regions/detector.hpp"
+#include "own_images.hpp"
 
 namespace kshot {
 namespace {
@@ -33,22 +35,12 @@ void check_files(const PredictRequest& request, const InputShape& inputs) {
   check(inputs.region_size > 0, request.detector, "--detector", "regions");
 }
 
-std::vector<uint8_t> resized_pixels(const OwnImages& own, const InputShape& inputs) {
-  const int64_t image_bytes = inputs.height * inputs.width * 3;
-  std::vector<uint8_t> pixels(own.images.size() * image_bytes);
-  parallel_for_each(std::ssize(own.images), [&](int64_t i) {
-    std::ranges::copy(resized(own.images[i].load(), inputs.height, inputs.width).pixels,
-                      &pixels[i * image_bytes]);
-  });
-  return pixels;
-}
-
 /// Only a model that was trained to read a query's caption is given it.
 ImageTexts captions_of(const OwnImages& own, const PredictRequest& request, const TrainedRun& run) {
   const auto described =
-      std::span(own.images).first(run.settings[query_text_key] ? own.images.size() : own.support_size());
+      std::span(own.files).first(run.settings[query_text_key] ? own.files.size() : own.support_size());
   std::vector<std::string> paths;
-  for (const auto& image : described) paths.push_back(image.id);
+  for (const auto& image : described) paths.push_back(image.name);
   ImageTexts texts =
       prepare_captions(request.captions, paths, request.glove, run.record.part_details.at("text"));
   std::vector<std::string> bare;
@@ -56,7 +48,7 @@ ImageTexts captions_of(const OwnImages& own, const PredictRequest& request, cons
     if (texts.tokens_of(i).empty()) bare.push_back(paths[i]);
   }
   if (!bare.empty()) notify(fmt::format("{} images have no text: {}", bare.size(), first_few(bare, 3)));
-  texts.starts.resize(own.images.size() + 1, texts.starts.back());
+  texts.starts.resize(own.files.size() + 1, texts.starts.back());
   return texts;
 }
 
@@ -64,11 +56,11 @@ ExampleSource::RegionBytes regions_of(const OwnImages& own, const PredictRequest
                                       const RunRecord& record, at::Device device) {
   const DetectionJob job = detection_like(record.part_details.at("regions"), {}, request.detector);
   const Detector detector(job.weights, job.options, device);
-  Progress progress("detecting", std::ssize(own.images), "images");
+  Progress progress("detecting", std::ssize(own.files), "images");
   std::vector<std::string> features;
-  for (const auto& image : own.images) {
-    RgbImage picture =
-        job.packed_pixels ? resized(image.load(), record.inputs.height, record.inputs.width) : image.load();
+  for (const auto& image : own.files) {
+    RgbImage picture = read_image(image.path);
+    if (job.packed_pixels) picture = resized(std::move(picture), record.inputs.height, record.inputs.width);
     features.push_back(
         detector.detect({at::from_blob(picture.pixels.data(), {picture.height, picture.width, 3}, at::kByte)})
             .front()
@@ -78,56 +70,96 @@ ExampleSource::RegionBytes regions_of(const OwnImages& own, const PredictRequest
   return [features = std::move(features)](int64_t row) { return std::string_view(features[row]); };
 }
 
-/// [queries, classes]. Queries don't affect each other, so each batch of them makes an episode with the
-/// support set.
-at::Tensor logits_of(const Model& model, const ExampleSource& source, const Episodes& episode, int64_t images,
-                     const Runtime& runtime) {
-  const int64_t support = episode.support_size();
-  const int64_t batch = std::max(4 * support, images_per_batch(model.inputs(), runtime.device()));
-  const Pass pass{.kernels = runtime.kernels()};
-  std::vector<at::Tensor> logits;
-  for (int64_t first = support; first < images; first += batch) {
-    std::vector<int64_t> rows(support + std::min(batch, images - first));
-    std::iota(rows.begin(), rows.begin() + support, 0);
-    std::iota(rows.begin() + support, rows.end(), first);
-    logits.push_back(model.solve(model.embed(source.examples(rows), pass), episode, pass).logits[0]);
+Embeddings joined(std::vector<Embeddings> parts) {
+  Embeddings whole = parts.front();
+  for (size_t i = 0; i < whole.tensors().size(); ++i) {
+    if (!whole.tensors().at(i)->defined()) continue;
+    std::vector<at::Tensor> pieces;
+    for (Embeddings& part : parts) pieces.push_back(*part.tensors().at(i));
+    *whole.tensors().at(i) = at::cat(pieces);
   }
+  return whole;
+}
+
+Embeddings embed_rows(const Model& model, const ExampleSource& source, Share rows, const Runtime& runtime) {
+  std::vector<Embeddings> parts;
+  const auto embed = [&](Share batch) {
+    std::vector<int64_t> own(batch.count);
+    std::iota(own.begin(), own.end(), rows.first + batch.first);
+    parts.push_back(model.embed(source.examples(own), {.kernels = runtime.kernels()}));
+  };
+  for_each_batch(runtime.world(), rows.count, images_per_batch(model.inputs(), runtime.device()), embed,
+                 [] {});
+  return joined(std::move(parts));
+}
+
+/// [queries, classes]: the mean over subsets of the support set that have equally many examples of each
+/// class. Queries don't affect each other, so each batch of them makes an episode with each subset.
+at::Tensor logits_of(const Model& model, const ExampleSource& source, const OwnImages& own,
+                     const at::Tensor& words, const Runtime& runtime) {
+  const int64_t ways = std::ssize(own.classes);
+  const int64_t support_size = own.support_size();
+  std::vector<int64_t> counts(ways);
+  for (const auto& file : std::span(own.files).first(support_size)) ++counts[file.label];
+  const auto subsets = equal_shot_subsets(counts);
+  const int64_t shots = std::ranges::min(counts);
+  const Episodes episode{1, membership_of(way_labels(ways, shots, runtime.device()), ways), words};
+  const Embeddings support = embed_rows(model, source, {0, support_size}, runtime);
+
+  std::vector<at::Tensor> logits;
+  const auto label = [&](Share batch) {
+    const Embeddings queries = embed_rows(model, source, {support_size + batch.first, batch.count}, runtime);
+    at::Tensor sum = at::zeros({batch.count, ways}, runtime.device());
+    for (const auto& subset : subsets) {
+      const Embeddings both = joined({support.select(upload(subset, runtime.device())), queries});
+      sum += model.solve(both, episode, {.kernels = runtime.kernels()}).logits[0];
+    }
+    logits.push_back(sum / std::ssize(subsets));
+  };
+  const int64_t batch_size = std::max(4 * ways * shots, images_per_batch(model.inputs(), runtime.device()));
+  for_each_batch(runtime.world(), std::ssize(own.files) - support_size, batch_size, label, [] {});
   return at::cat(logits);
 }
 
-}  // namespace
-
-Predictions predict(const PredictRequest& request, const World& world) {
+Predictions label_queries(const PredictRequest& request, const World& world) {
   const TrainedRun run = TrainedRun::open(request.run, {"device=" + request.device});
   const InputShape& inputs = run.record.inputs;
   check_files(request, inputs);
-  const OwnImages own(request.support, request.queries);
-  const std::vector<uint8_t> pixels = resized_pixels(own, inputs);
+  const OwnImages own(request, inputs.height, inputs.width);
 
   Runtime runtime(world, run.settings);
   const at::Device device = runtime.device();
   const auto model = run.load_model(runtime);
   const at::NoGradGuard no_grad;
-  Episodes episode{1, membership_of(upload(own.support_labels, device), std::ssize(own.classes)), {}};
+  at::Tensor words;
   if (inputs.word_size > 0) {
-    episode.words =
+    words =
         upload(prepare_class_vectors(own.classes, request.glove, run.record.part_details.at("words")), device)
             .unsqueeze(0);
   }
-  ExampleSource source(runtime, {pixels}, inputs.height, inputs.width);
+  ExampleSource source(runtime, {own.pixels}, inputs.height, inputs.width);
   if (inputs.token_size > 0) source.add_text(captions_of(own, request, run), run.settings);
   if (inputs.region_size > 0)
     source.add_regions(regions_of(own, request, run.record, device), inputs.region_size);
 
-  const at::Tensor scores =
-      logits_of(*model, source, episode, std::ssize(own.images), runtime).softmax(-1).cpu();
+  const at::Tensor scores = logits_of(*model, source, own, words, runtime).softmax(-1).cpu();
   if (!scores.isfinite().all().item<bool>()) throw Failure("the model's scores are not finite");
-  Predictions predictions{.classes = own.classes};
+  Predictions predictions{.classes = own.classes, .skipped = own.skipped};
+  const auto queries = std::span(own.files).subspan(own.support_size());
   for (int64_t query = 0; query < scores.size(0); ++query) {
     const auto* row = scores[query].data_ptr<float>();
-    predictions.images.push_back(own.images[own.support_size() + query].id);
+    predictions.images.push_back(queries[query].name);
     predictions.scores.emplace_back(row, row + scores.size(1));
   }
+  return predictions;
+}
+
+}  // namespace
+
+Predictions predict(const PredictRequest& request, const World& world) {
+  Predictions predictions;
+  explain_out_of_memory("give fewer images to label at once, or fewer examples in --support",
+                        [&] { predictions = label_queries(request, world); });
   return predictions;
 }
 

@@ -34,6 +34,24 @@ Interval mean_interval(std::span<const double> values) {
   return {mean, quantile(StudentsT(degrees_of_freedom(values)), 0.975) * standard_error(values, mean)};
 }
 
+Interval interval_over_images(std::span<const ImageTally> images) {
+  double queries = 0;
+  double right = 0;
+  for (const ImageTally& image : images) {
+    queries += static_cast<double>(image.queries);
+    right += static_cast<double>(image.right);
+  }
+  const double mean = right / queries;
+  const auto count = static_cast<double>(images.size());
+  // The first term keeps the interval open when every answer is right. It then spans about 4 / count.
+  double variance = 2 / (count * count);
+  for (const ImageTally& image : images)
+    variance +=
+        std::pow((static_cast<double>(image.right) - mean * static_cast<double>(image.queries)) / queries, 2);
+  // Each image is also a support image for the others. At one shot that doubles the variance.
+  return {mean, quantile(StudentsT(count - 1), 0.975) * std::sqrt(2 * variance)};
+}
+
 double zero_mean_p_value(std::span<const double> values) {
   const double mean = mean_of(values);
   const double error = standard_error(values, mean);

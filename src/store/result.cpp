@@ -17,6 +17,7 @@ void score_fields(ScoreType& score, Visit visit) {
   visit("disjoint", score.disjoint);
   visit("lambda_mean", score.lambda_mean);
   visit("lambda_spread", score.lambda_spread);
+  visit("over_images", score.over_images);
 }
 
 template <class ResultType, class Visit>
@@ -69,11 +70,18 @@ struct FieldReader {
 }  // namespace
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DisjointScore, episodes, accuracy, ci95)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageInterval, images, ci95)
 
 double mean_accuracy(const std::vector<Score>& scores) {
   double sum = 0;
   for (const auto& score : scores) sum += score.accuracy;
   return sum / static_cast<double>(scores.size());
+}
+
+bool has_saturated_gate(const Result& result, const Score& score) {
+  // The ridge method's λ follows from the shots, and is meant to approach 1.
+  if (!score.lambda_mean || result.settings.value("method", "") == "ridge") return false;
+  return *score.lambda_mean < 0.1 || *score.lambda_mean > 0.9;
 }
 
 void to_json(nlohmann::json& json, const Score& score) { score_fields(score, FieldWriter{&json}); }

@@ -7,6 +7,7 @@
 
 #include "kshot/core/error.hpp"
 #include "kshot/eval/grading.hpp"
+#include "kshot/eval/out_of_memory.hpp"
 #include "kshot/eval/training_classes.hpp"
 
 namespace kshot {
@@ -72,9 +73,13 @@ class Episodic : public Objective {
   }
 
   std::vector<Score> validate() const override {
-    model_.fit([&] { return embed_training_classes(model_, feed_); });
     std::vector<Score> scores;
-    for (const auto& graded : grade(model_, feed_, "val", validation_)) scores.push_back(graded.score);
+    explain_out_of_memory(
+        "lower eval.cache_mb, or train.validation_ways, train.validation_shots or train.validation_queries",
+        [&] {
+          model_.fit([&] { return embed_training_classes(model_, feed_); });
+          for (const auto& graded : grade(model_, feed_, "val", validation_)) scores.push_back(graded.score);
+        });
     return scores;
   }
 

@@ -1,12 +1,16 @@
 #include "kshot/train/initial_weights.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
-#include "kshot/eval/checkpoint.hpp"
+#include "kshot/eval/pack_fit.hpp"
+#include "kshot/eval/seen_classes.hpp"
 #include "kshot/model/weights_file.hpp"
 #include "kshot/store/run_folder.hpp"
+#include "kshot/train/pretraining.hpp"
 
 namespace kshot {
 namespace {
@@ -38,20 +42,54 @@ void load_backbone(const Network& network, const NamedTensors& weights, const st
   }
 }
 
+/// Nothing for weights that kshot didn't train.
+std::optional<RunRecord> record_of_weights(const std::string& source) {
+  if (fs::is_directory(source)) return read_checkpoint(RunFolder(source).best_checkpoint()).record;
+  try {
+    return read_checkpoint(source).record;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
-bool load_initial_weights(const Network& network, const Settings& settings, const Pack& pack) {
+void check_initial_weights(const Settings& settings, const Pack& pack) {
   const std::string source = settings[backbone_init_key];
-  if (source.empty()) return false;
+  if (source.empty()) return;
+  const bool stays_frozen =
+      settings[pretrain_epochs_key] == 0 && settings.get("backbone.frozen_stages") == Value(backbone_stages);
+  // The thousands of runs of a sweep may all ask the same, and the answer reads both packs.
+  static thread_local std::set<std::string> passed;
+  std::string question = fmt::format("{} {} {}", source, pack.hash(), stays_frozen);
+  for (const char* key : {"eval.split", "eval.allow_seen_classes", "eval.allow_other_size"})
+    question += to_toml(settings.get(key));
+  if (passed.contains(question)) return;
+
+  if (const auto earlier = record_of_weights(source)) {
+    const std::string name = fmt::format("backbone.init ({})", source);
+    if (stays_frozen) check_image_size(earlier->inputs, name, settings, pack);
+    check_classes_are_unseen(*earlier, name, settings, pack);
+  }
+  passed.insert(question);
+}
+
+void load_initial_weights(const Network& network, const Settings& settings, RunRecord& record) {
+  const std::string source = settings[backbone_init_key];
+  if (source.empty()) return;
   if (!fs::is_directory(source)) {
     load_backbone(network, with_our_names(read_weights(source)), source);
-    return true;
+    record.origin.outside_weights = true;
+    if (const auto earlier = record_of_weights(source)) inherit_seen_classes(record, *earlier);
+    return;
   }
   const Checkpoint run = read_checkpoint(RunFolder(source).best_checkpoint());
   load_backbone(network, run.tensors, source);
+  inherit_seen_classes(record, run.record);
   // Only the same images and splits prove that it never saw the classes that this run holds out.
-  return run.record.origin.outside_weights ||
-         run.record.origin.pack_parts.at("images") != pack.part_hash("images");
+  record.origin.outside_weights |=
+      run.record.origin.outside_weights ||
+      run.record.origin.pack_parts.at("images") != record.origin.pack_parts.at("images");
 }
 
 }  // namespace kshot

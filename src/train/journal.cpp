@@ -20,8 +20,10 @@ std::vector<fs::path> products_of(const RunFolder& folder) {
           folder.last_checkpoint(), folder.metrics(),     folder.pretraining()};
 }
 
-void discard_run(const RunFolder& folder) {
-  for (const auto& path : products_of(folder)) fs::remove_all(path);
+void discard_run(const RunFolder& folder, bool keep_pretraining) {
+  for (const auto& path : products_of(folder)) {
+    if (!keep_pretraining || path != folder.pretraining()) fs::remove_all(path);
+  }
 }
 
 /// The files that we would overwrite must be a run's. Its checkpoint vouches for a damaged settings.toml.
@@ -77,7 +79,7 @@ void Journal::open(const Settings& settings, Stage stage, Reruns reruns) {
   check_is_run_folder(folder_);
   // What a killed writer left.
   for (const char* prefix : {".last.", ".best."}) remove_files(folder_.path(), prefix, ".tmp");
-  if (reruns.rerun) discard_run(folder_);
+  if (reruns.rerun) discard_run(folder_, reruns.keep_pretraining);
   if (const auto stored = stored_record(folder_)) {
     check_same_run(folder_, *stored, record_, settings, stage, reruns.reuse);
     record_ = *stored;

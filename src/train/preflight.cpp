@@ -5,6 +5,7 @@
 #include "kshot/eval/exam.hpp"
 #include "kshot/eval/feed.hpp"
 #include "kshot/train/episodic.hpp"
+#include "kshot/train/initial_weights.hpp"
 #include "kshot/train/pretraining.hpp"
 
 namespace kshot {
@@ -42,6 +43,7 @@ void check_run(const Settings& settings, const Pack& pack, int ranks) {
   validation_exam(settings).check(pack);
   final_exam(settings).check(pack);
   check_pretraining(settings, pack);
+  check_initial_weights(settings, pack);
 }
 
 }  // namespace kshot

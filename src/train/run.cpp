@@ -9,6 +9,7 @@
 #include "kshot/core/files.hpp"
 #include "kshot/core/program.hpp"
 #include "kshot/eval/evaluation.hpp"
+#include "kshot/eval/out_of_memory.hpp"
 #include "kshot/store/identity.hpp"
 #include "kshot/train/episodic.hpp"
 #include "kshot/train/initial_weights.hpp"
@@ -52,8 +53,8 @@ RunRecord start_stage(const Network& network, const Objective& objective, const 
     if (one.split != "test") record.seen_classes[one.id] = one.split;
   }
   runtime.world().together([&] {
-    record.origin.outside_weights =
-        load_initial_weights(network, settings, pack) || record.part_details.contains("regions");
+    record.origin.outside_weights = record.part_details.contains("regions");
+    load_initial_weights(network, settings, record);
     record.origin.run_identity = identity(settings, pack, stage);
     record.origin.files = files_read(settings, stage);
   });
@@ -74,7 +75,9 @@ Checkpoint pretrain(const RunFolder& folder, const Feed& feed, Runtime& runtime,
   if (reruns.rerun || !world.any(world.is_root() && fs::exists(folder.best_checkpoint()))) {
     Journal journal(world, folder, fresh, settings, Stage::pretrain, reruns);
     runtime.keep_precision(journal.record().origin.precision);
-    train_stage(*objective, network.parameters(), runtime, settings, Stage::pretrain, journal);
+    explain_out_of_memory(
+        "lower pretrain.batch, use more ranks, or pack the images with a smaller --size",
+        [&] { train_stage(*objective, network.parameters(), runtime, settings, Stage::pretrain, journal); });
   }
   Checkpoint done = read_checkpoint(world, folder.best_checkpoint());
   world.on_root([&] { check_same_run(folder, done.record, fresh, settings, Stage::pretrain, reruns.reuse); });
@@ -103,24 +106,44 @@ Result evaluate_once(const TrainedRun& run, const Model& model, const Feed& feed
   return evaluation.result;
 }
 
-}  // namespace
+bool has_own_pretraining(const TrainRequest& request) {
+  return request.settings[pretrain_epochs_key] > 0 && request.pretrained.empty();
+}
 
-void check_request(const TrainRequest& request, int ranks) {
-  const Pack pack(request.pack);
-  check_run(request.settings, pack, ranks);
-  if ((request.only_pretrain || !request.pretrained.empty()) && request.settings[pretrain_epochs_key] == 0) {
-    throw InputError("--pretrained and --only-pretrain need pretrain.epochs above 0");
-  }
-  for (const auto& other : request.evaluations) {
-    check_run(other, pack, ranks);
-    if (identity(other, pack, Stage::train) != identity(request.settings, pack, Stage::train)) {
-      throw InputError("a file given to --evaluate may differ from the run's settings only in eval keys");
-    }
+/// Whether the run needs its folder's pre-training, and the one there is another, or is damaged.
+bool must_pretrain_again(const TrainRequest& request, const Pack& pack) {
+  if (!has_own_pretraining(request)) return false;
+  const RunFolder folder(RunFolder(request.out).pretraining());
+  const RunRecord wanted{.origin = {.run_identity = identity(request.settings, pack, Stage::pretrain)}};
+  try {
+    const std::optional<RunRecord> stored = stored_record(folder);
+    if (!stored) return true;
+    check_same_run(folder, *stored, wanted, request.settings, Stage::pretrain, request.reruns.reuse);
+    if (stored->finished()) read_checkpoint(folder.best_checkpoint());
+    return false;
+  } catch (const InputError&) {
+    return true;
   }
 }
 
-void train_run(const TrainRequest& request, const World& world) {
-  catch_stop_signals();
+/// A run reads its initial weights again whenever it resumes, so it must not replace them.
+void check_inputs_survive(const TrainRequest& request) {
+  const RunFolder out(request.out);
+  std::vector<RunFolder> replaced{out};
+  if (request.only_pretrain || has_own_pretraining(request)) replaced.emplace_back(out.pretraining());
+  const auto check = [&](std::string_view name, const fs::path& input, const RunFolder& folder) {
+    if (input.empty() || !fs::exists(input)) return;
+    for (const fs::path& path : {folder.path(), folder.best_checkpoint(), folder.last_checkpoint()}) {
+      if (!fs::exists(path) || fs::canonical(path) != fs::canonical(input)) continue;
+      throw InputError("{} is {}, which this run would replace; choose another --out", name, input.string());
+    }
+  };
+  for (const RunFolder& folder : replaced)
+    check("backbone.init", request.settings[backbone_init_key], folder);
+  if (!request.only_pretrain) check("--pretrained", request.pretrained, out);
+}
+
+void run_stages(const TrainRequest& request, const World& world) {
   const Settings& settings = request.settings;
   Runtime runtime(world, settings);
   const Feed feed(runtime, Pack(request.pack), settings,
@@ -136,14 +159,21 @@ void train_run(const TrainRequest& request, const World& world) {
   }
   const auto model = make_model(settings, feed.shape(), runtime.device());
   const auto objective = episodic_objective(*model, feed, settings);
+  Reruns reruns = request.reruns;
+  world.on_root(
+      [&] { reruns.keep_pretraining = reruns.rerun && !must_pretrain_again(request, feed.pack()); });
   Journal journal(world, RunFolder(request.out),
                   start_stage(*model, *objective, feed, settings, Stage::train), settings, Stage::train,
-                  request.reruns);
+                  reruns);
   RunRecord& record = journal.record();
   if (record.step == 0 && settings[pretrain_epochs_key] > 0)
     start_from_pretraining(*model, feed, runtime, request, record);
   runtime.keep_precision(record.origin.precision);
-  train_stage(*objective, model->parameters(), runtime, settings, Stage::train, journal);
+  explain_out_of_memory(
+      fmt::format("lower train.episodes_per_step, episode.ways, episode.shots or episode.queries{}, use more "
+                  "ranks, or pack the images with a smaller --size",
+                  settings[auxiliary_key] ? " or auxiliary.images" : ""),
+      [&] { train_stage(*objective, model->parameters(), runtime, settings, Stage::train, journal); });
 
   const TrainedRun run{journal.folder(), record, settings};
   const auto best = run.load_model(runtime);
@@ -154,6 +184,29 @@ void train_run(const TrainRequest& request, const World& world) {
     run.folder.write_result(result);
     print_result(result);
   });
+}
+
+}  // namespace
+
+void check_request(const TrainRequest& request, int ranks) {
+  const Pack pack(request.pack);
+  check_run(request.settings, pack, ranks);
+  if ((request.only_pretrain || !request.pretrained.empty()) && request.settings[pretrain_epochs_key] == 0) {
+    throw InputError("--pretrained and --only-pretrain need pretrain.epochs above 0");
+  }
+  check_inputs_survive(request);
+  for (const auto& other : request.evaluations) {
+    check_run(other, pack, ranks);
+    if (identity(other, pack, Stage::train) != identity(request.settings, pack, Stage::train)) {
+      throw InputError("a file given to --evaluate may differ from the run's settings only in eval keys");
+    }
+  }
+}
+
+void train_run(const TrainRequest& request, const World& world) {
+  catch_stop_signals();
+  explain_out_of_memory("choose a smaller backbone.name, or pack the images with a smaller --size",
+                        [&] { run_stages(request, world); });
 }
 
 }  // namespace kshot

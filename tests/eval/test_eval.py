@@ -77,7 +77,10 @@ def test_every_episode_holds_the_named_classes(kshot, run, tmp_path):
 
 def test_another_pack_is_scored_and_both_preparations_recorded(kshot, run, tmp_path):
     pack = make_pack(kshot, tmp_path, words=False, names=[f"{name}s" for name in NAMES], size=20, seed=5)
-    result = evaluate(kshot, run, "--data", pack)
+    for command in (["eval"], ["export", "--features", "--out", tmp_path / "out.h5"]):
+        message = kshot(*command, run, "--data", pack, code=2).stderr
+        assert all(part in message for part in ("16×16", "20×20", "eval.allow_other_size"))
+    result = evaluate(kshot, run, "--data", pack, "eval.allow_other_size=true")
     assert result["results"][0]["accuracy"] > 30
     assert result["trained_preparation"] != result["evaluated_preparation"]
     assert result["pack_hash"] != result_of(run)["pack_hash"]
@@ -126,6 +129,28 @@ def test_a_run_outlives_the_weights_that_it_started_from(kshot, toy_pack, run, t
     result = evaluate(kshot, tmp_path / "run")
     assert result["evaluation_identity"] == result_of(tmp_path / "run")["evaluation_identity"]
     assert result["outside_weights"]
+
+
+@pytest.mark.parametrize("shots", [1, 9])
+def test_few_images_get_an_interval_that_more_episodes_leave_wide(kshot, run, tmp_path, shots):
+    """The 72 test images fill one episode that shares no image, or none beside it."""
+    words = [f"eval.shots={shots}", f"eval.queries={12 - shots}", "eval.episodes=2000"]
+    file = exported(kshot, run, tmp_path / "out.h5", *words)
+    right = file[f"{shots}-shot/logits"][:].argmax(-1) == np.arange(5)[:, None]
+    images = np.unique(file[f"{shots}-shot/queries"][:], return_inverse=True)[1].ravel()
+    deviations = np.bincount(images, right.ravel() - right.mean()) / right.size
+    expected = 100 * stats.t.ppf(0.975, 71) * np.sqrt(2 * (np.sum(deviations**2) + 2 / 72**2))
+    score = evaluate(kshot, run, *words)["results"][0]
+    assert score["over_images"] == {"images": 72, "ci95": pytest.approx(expected)}
+    assert expected > 5 * score["ci95"]
+    assert f"± {expected:.1f} (over 72 images)" in kshot("eval", run, "threads=1", *words).stdout
+
+
+def test_enough_images_get_the_disjoint_interval_alone(kshot, run):
+    words = ["eval.ways=2", "eval.queries=1"]
+    score = evaluate(kshot, run, *words)["results"][0]
+    assert "over_images" not in score
+    assert f"± {score['disjoint']['ci95']:.1f} (over" in kshot("eval", run, "threads=1", *words).stdout
 
 
 def test_only_eval_settings_can_change(kshot, run):

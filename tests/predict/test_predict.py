@@ -11,6 +11,7 @@ import seeded_detector
 import torch
 from easyfsl.methods import PrototypicalNetworks
 from region_packs import image_ids
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from toy_data import NAMES, TINY, make_pack, write_glove, write_texts
 
@@ -87,20 +88,86 @@ def protonet(kshot, folder):
     return train(kshot, folder, folder / "protonet", "protonet")
 
 
-def test_classes_may_have_any_number_of_examples(kshot, folder, protonet, tmp_path):
-    """600 queries take more than one batch."""
-    rows, ids = [0, 5, 6, 7, 8, 10, 11], protonet["ids"].asstr()[:]
+def scores_of(found, classes):
+    return np.array([[one["scores"][name] for name in classes] for one in found])
+
+
+def test_equal_counts_agree_with_easyfsl(kshot, folder, protonet, tmp_path):
+    """1,200 queries take more than one batch."""
+    rows, ids = [0, 1, 5, 7, 10, 11], protonet["ids"].asstr()[:]
     support = copy_support(folder, ids[rows], tmp_path)
-    found = predictions(kshot, folder / "protonet", "--support", support, *[folder / "images"] * 6)
+    found = predictions(kshot, folder / "protonet", "--support", support, *[folder / "images"] * 12)
     features, method = torch.from_numpy(protonet["features"][:]), PrototypicalNetworks(use_softmax=True)
     method.process_support_set(features[rows], torch.from_numpy(protonet["labels"][rows]))
-    expected = {
-        folder / "images" / image: scores for image, scores in zip(ids, method(features).numpy(), strict=True)
-    }
-    assert len(found) == 600
-    for one in found:
-        scores = [one["scores"][name] for name in protonet["classes"].asstr()[:3]]
-        np.testing.assert_allclose(scores, expected[Path(one["image"])], atol=1e-4)
+    expected = dict(zip((folder / "images" / image for image in ids), method(features).numpy(), strict=True))
+    assert len(found) == 1200
+    np.testing.assert_allclose(
+        scores_of(found, protonet["classes"].asstr()[:3]),
+        [expected[Path(one["image"])] for one in found],
+        atol=1e-4,
+    )
+
+
+def test_beside_a_class_of_one_example_each_example_counts_alone(kshot, folder, protonet, tmp_path):
+    rows, ids = [[0], [5, 6, 7, 8], [10, 11, 12]], protonet["ids"].asstr()[:]
+    support = copy_support(folder, ids[np.concatenate(rows)], tmp_path)
+    found = predictions(
+        kshot, folder / "protonet", "--support", support, *(folder / "images" / one for one in ids[20:])
+    )
+    features = protonet["features"][:]
+    logits = np.stack([-cdist(features[20:], features[own]).mean(1) for own in rows], 1)
+    np.testing.assert_allclose(
+        scores_of(found, protonet["classes"].asstr()[:3]), softmax(logits, 1), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize(
+    "model", ["protonet", "matchingnet", "relationnet", "maml", "tadam", "protonet method=ridge"]
+)
+def test_repeating_a_classs_example_changes_no_score(kshot, folder, tmp_path, model):
+    run, ids = tmp_path / "run", [f"{name}/{name}00.png" for name in NAMES[:5]]
+    recipe, *overrides = model.split()
+    kshot("train", recipe, "--data", folder / "pack", "--out", run, *TINY, "train.steps=1", *overrides)
+    support = copy_support(folder, ids, tmp_path / "support")
+    before = predictions(kshot, run, "--support", support, folder / "images/owl")
+    for copy in range(3):
+        shutil.copy(support / ids[0], support / f"ant/{copy}.png")
+    after = predictions(kshot, run, "--support", support, folder / "images/owl")
+    np.testing.assert_allclose(scores_of(after, NAMES[:5]), scores_of(before, NAMES[:5]), atol=1e-5)
+
+
+def test_the_classes_are_the_folders_whatever_lies_below_them(kshot, folder, protonet, tmp_path):
+    places = {"train": ["a/b/c", ""], "test": ["images", "images"], "dog 1": ["val", "2024"]}
+    for (label, below), name in zip(places.items(), NAMES, strict=False):
+        for i, place in enumerate(below):
+            for target in (tmp_path / "flat" / label, tmp_path / "deep" / label / place):
+                target.mkdir(parents=True, exist_ok=True)
+                shutil.copy(folder / f"images/{name}/{name}0{i}.png", target)
+    (tmp_path / "deep/.ipynb_checkpoints").mkdir()
+    (tmp_path / "deep/test/notes.txt").write_text("from the garden")
+    archive = shutil.make_archive(tmp_path / "deep", "zip", tmp_path, "deep")
+    flat, *others = (
+        predictions(kshot, folder / "protonet", "--support", support, folder / "images/owl")
+        for support in (tmp_path / "flat", tmp_path / "deep", archive)
+    )
+    for found in others:
+        assert found[0]["scores"].keys() == places.keys()
+        np.testing.assert_allclose(scores_of(found, places), scores_of(flat, places), atol=1e-5)
+
+
+def test_skip_bad_labels_the_images_that_can_be_read(kshot, folder, protonet, tmp_path):
+    support = copy_support(folder, ["ant/ant00.png", "bee/bee00.png"], tmp_path / "support")
+    queries = shutil.copytree(folder / "images/owl", tmp_path / "queries")
+    words = ["predict", folder / "protonet", "--support", support, queries, "--json"]
+    clean = json.loads(kshot(*words).stdout)
+    bad = [support / "ant/a.jpg", queries / "owl02b.png"]
+    for path in bad:
+        path.write_bytes(b"")
+    message = kshot(*words, code=2).stderr
+    assert all(str(each) in message for each in (*bad, "--skip-bad"))
+    assert json.loads(kshot(*words, "--skip-bad").stdout) == clean | {"skipped": list(map(str, bad))}
+    (support / "ant/ant00.png").unlink()
+    assert "ant has no image" in kshot(*words, "--skip-bad", code=2).stderr
 
 
 def test_matching_favours_no_class_for_its_number_of_examples(kshot, folder, tmp_path):

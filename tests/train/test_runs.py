@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from toy_data import TINY, checkpoint, make_pack, metrics_of, result_of
+from toy_data import TINY, assert_same_run, checkpoint, make_pack, metrics_of, result_of
 
 
 @pytest.fixture(scope="module")
@@ -180,3 +180,55 @@ def test_an_old_evaluation_is_never_taken_for_a_new_models(again, tmp_path):
     for name in ("last.safetensors", "best.safetensors", "result.json"):
         (tmp_path / "run" / name).unlink()
     assert "no checkpoint" in again(code=2).stderr
+
+
+PRETRAINED = ["pretrain.epochs=1", "pretrain.batch=32"]
+
+
+@pytest.fixture(scope="module")
+def with_pretraining(kshot, toy_pack, tmp_path_factory):
+    run = tmp_path_factory.mktemp("pretrained") / "run"
+    kshot("train", "protonet", "--data", toy_pack, "--out", run, *TINY, *PRETRAINED)
+    return run
+
+
+@pytest.fixture
+def rerun(kshot, toy_pack, with_pretraining, tmp_path):
+    """Replaces a copy of the pre-trained run, from within tmp_path."""
+    shutil.copytree(with_pretraining, tmp_path / "run")
+    line = ["train", "protonet", "--data", toy_pack, "--out", "run", "--rerun", *TINY, *PRETRAINED]
+    return lambda *words, code=0: kshot(*line, *words, code=code, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "backbone.init=run/",
+        "backbone.init=link pretrain.epochs=0",
+        "backbone.init=run/last.safetensors",
+        "backbone.init=run/pretrain",
+        "backbone.init=run/pretrain/best.safetensors --only-pretrain",
+        "backbone.init=run/metrics.jsonl",
+        "pretrain.lr=0.5 --pretrained run/pretrain",
+        "--pretrained run",
+    ],
+)
+def test_a_rerun_with_a_bad_input_removes_nothing(rerun, with_pretraining, tmp_path, words):
+    (tmp_path / "link").symlink_to("run")
+    rerun(*words.split(), code=2)
+    assert contents(tmp_path / "run") == contents(with_pretraining)
+
+
+@pytest.mark.parametrize("words", ["head.alpha=3", "backbone.init=run/pretrain pretrain.epochs=0"])
+def test_a_rerun_keeps_a_pretraining_that_it_need_not_replace(rerun, with_pretraining, tmp_path, words):
+    rerun(*words.split())
+    assert contents(tmp_path / "run/pretrain") == contents(with_pretraining / "pretrain")
+    assert result_of(tmp_path / "run")["run_identity"] != result_of(with_pretraining)["run_identity"]
+
+
+def test_a_rerun_replaces_a_pretraining_that_is_damaged_or_differs(rerun, with_pretraining, tmp_path):
+    (tmp_path / "run/pretrain/best.safetensors").write_bytes(b"cut short")
+    rerun()
+    assert_same_run(tmp_path / "run", with_pretraining)
+    rerun("pretrain.epochs=2")
+    assert checkpoint(tmp_path / "run/pretrain/best.safetensors")[1]["step"] == "6"

@@ -39,6 +39,8 @@ struct Paper {
   int64_t ordinary = 0;
   /// Of the ordinary episodes and the pack's images.
   std::string hash;
+  /// Whether its score needs an interval that allows for the images being a sample.
+  bool generalises = false;
 };
 
 std::vector<Paper> draw_papers(const Exam& exam, const Pack& pack);

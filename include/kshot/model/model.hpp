@@ -27,6 +27,15 @@ struct Embeddings {
   std::array<at::Tensor*, 5> tensors() {
     return {&features, &trunk, &context.objects, &context.semantics, &context.text};
   }
+
+  /// Those of the images at these positions.
+  Embeddings select(const at::Tensor& index) const {
+    Embeddings selected = *this;
+    for (at::Tensor* column : selected.tensors()) {
+      if (column->defined()) *column = column->index_select(0, index);
+    }
+    return selected;
+  }
 };
 
 struct Outcome {

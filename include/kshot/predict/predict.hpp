@@ -19,6 +19,8 @@ struct PredictRequest {
   std::filesystem::path captions;
   std::filesystem::path detector;
   std::string device = "auto";
+  /// Pass over the images that can't be read.
+  bool skip_bad = false;
 };
 
 struct Predictions {
@@ -26,6 +28,8 @@ struct Predictions {
   std::vector<std::string> images;
   /// For each image, the softmax of its logits over the classes.
   std::vector<std::vector<float>> scores;
+  /// The images that could not be read.
+  std::vector<std::string> skipped;
 };
 
 Predictions predict(const PredictRequest& request, const World& world);

@@ -17,6 +17,12 @@ struct DisjointScore {
   double ci95 = 0;
 };
 
+/// A wider interval around a score's own accuracy, which allows for its query images being a sample.
+struct ImageInterval {
+  int64_t images = 0;
+  double ci95 = 0;
+};
+
 /// Accuracies and half-widths are in percent.
 struct Score {
   std::string split;
@@ -33,6 +39,8 @@ struct Score {
   /// The mean and standard deviation of the word gate λ, where the model has one.
   std::optional<double> lambda_mean;
   std::optional<double> lambda_spread;
+  /// Only where the images fill too few episodes that share no image.
+  std::optional<ImageInterval> over_images;
 };
 
 /// What checkpoints are chosen by.
@@ -74,6 +82,9 @@ struct Result {
   /// The model started from weights that may have seen the test classes.
   bool outside_weights = false;
 };
+
+/// Whether a learned gate gives the words or the images under a tenth of the weight.
+bool has_saturated_gate(const Result& result, const Score& score);
 
 /// The number of queries answered correctly in each episode, for each of Result::results.
 using EpisodeCounts = std::vector<std::vector<int32_t>>;

@@ -5,8 +5,8 @@
 
 namespace kshot {
 
-/// Throws an InputError if a run with these settings can't work on this pack and this many ranks. It is
-/// quick: it reads no shard and builds no model.
+/// Throws an InputError if a run with these settings can't work on this pack and this many ranks. It builds
+/// no model, and reads images only to compare them with those that backbone.init has seen.
 void check_run(const Settings& settings, const Pack& pack, int ranks);
 
 }  // namespace kshot

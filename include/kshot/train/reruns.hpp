@@ -8,6 +8,8 @@ struct Reruns {
   bool rerun = false;
   /// Accept it although another build made it.
   bool reuse = false;
+  /// Leave its pre-training when it is discarded.
+  bool keep_pretraining = false;
 };
 
 }  // namespace kshot

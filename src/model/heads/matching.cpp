@@ -15,12 +15,9 @@ class MatchingHead : public Head {
   MatchingHead(Parameters& /*parameters*/, const Settings& /*settings*/, const MapShape& /*features*/) {}
 
   /// The softmax of these logits is the attention over the support images, summed by class.
-  /// Where classes have unequal numbers of examples, as in `predict`, each has the same weight in all.
   at::Tensor logits(const Task& task, const Pass& /*pass*/) const override {
     const at::Tensor attention = task.alpha * cosine(task.support.unsqueeze(1), task.queries);
-    const at::Tensor shots = task.episodes.membership.sum(1, true);
-    const at::Tensor weights = task.episodes.membership * (shots.max() / shots);
-    return (attention.unsqueeze(2) + weights.log()).logsumexp(-1);
+    return (attention.unsqueeze(2) + task.episodes.membership.log()).logsumexp(-1);
   }
 };
 

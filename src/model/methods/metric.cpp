@@ -1,6 +1,8 @@
 // The one metric-learning model. ProtoNet, MatchingNet, RelationNet, TADAM, AM3, COOPERATE and contextual
 // transfer are choices of its parts.
 
+#include <algorithm>
+
 #include <ATen/ATen.h>
 
 #include "kshot/model/conditioning.hpp"
@@ -29,6 +31,10 @@ class MetricModel : public Model {
     if (settings[conditioning_key]) conditioning_.emplace(parameters(), settings, backbone(), size);
     if (settings[words_key]) words_.emplace(parameters(), settings, inputs.word_size, size);
     if (uses_regions(settings) || uses_text(settings)) context_.emplace(parameters(), settings, inputs, size);
+    widest_layer_ = size;
+    for (const auto& [name, tensor] : parameters().named()) {
+      if (tensor.dim() > 0) widest_layer_ = std::max(widest_layer_, tensor.size(0));
+    }
   }
 
   Outcome learn(const Examples& examples, const Episodes& episodes, const at::Tensor& labels,
@@ -40,7 +46,8 @@ class MetricModel : public Model {
                                            conditioning_->task_pass(pass))
                               : backbone()(examples.images, pass);
     if (context_) embeddings.context = context_->encode(examples, &episodes);
-    auto [task, outcome] = forward(embeddings, episodes, pass);
+    Task task = task_of(embeddings, episodes, pass);
+    Outcome outcome = with_context(score(task, pass), embeddings, task);
     outcome.loss = head_->loss(task, outcome.logits, labels);
     if (conditioning_) outcome.loss = outcome.loss + conditioning_->penalty();
     return outcome;
@@ -56,13 +63,13 @@ class MetricModel : public Model {
   }
 
   Outcome solve(const Embeddings& embeddings, const Episodes& episodes, const Pass& pass) const override {
-    return forward(embeddings, episodes, pass).second;
+    const Task task = task_of(embeddings, episodes, pass);
+    return with_context(score_in_chunks(task, pass), embeddings, task);
   }
 
  private:
-  /// COOPERATE's Algorithm 1, by its line numbers.
-  std::pair<Task, Outcome> forward(const Embeddings& embeddings, const Episodes& episodes,
-                                   const Pass& pass) const {
+  /// This and score() are COOPERATE's Algorithm 1, by its line numbers.
+  Task task_of(const Embeddings& embeddings, const Episodes& episodes, const Pass& pass) const {
     at::Tensor features = embeddings.features;
     if (conditioning_) {
       const at::Tensor task_vector = episodes.prototypes(episodes.support(features)).mean(1);  // 10
@@ -71,18 +78,47 @@ class MetricModel : public Model {
     }
     Task task{episodes, episodes.support(features), episodes.queries(features), {}, alpha_};
     task.prototypes = episodes.prototypes(task.support).unsqueeze(1);  // 12
+    return task;
+  }
 
+  /// It leaves the mixed prototypes in `task`, for the head's loss.
+  Outcome score(Task& task, const Pass& pass) const {
     Outcome outcome;
     if (words_) {
-      const auto mixed = (*words_)(task.prototypes, episodes.words, task.queries, pass);  // 13 to 16
+      const auto mixed = (*words_)(task.prototypes, task.episodes.words, task.queries, pass);  // 13 to 16
       task.prototypes = mixed.prototypes;
       outcome.gate = mixed.gate;
     }
     outcome.logits = head_->logits(task, pass);  // 20
-    if (context_)
+    return outcome;
+  }
+
+  /// A head or a gate may hold a vector for each pair of a query and a class, which with many ways is
+  /// gigabytes.
+  Outcome score_in_chunks(const Task& task, const Pass& pass) const {
+    const int64_t most_floats = task.queries.is_cpu() ? int64_t{1} << 24U : int64_t{1} << 28U;
+    const int64_t floats_per_query =
+        task.episodes.count * task.prototypes.size(2) * std::max(widest_layer_, task.episodes.support_size());
+    std::vector<at::Tensor> logits;
+    std::vector<at::Tensor> gates;
+    for (const at::Tensor& queries :
+         task.queries.split(std::max<int64_t>(1, most_floats / floats_per_query), 1)) {
+      Task part = task;
+      part.queries = queries;
+      Outcome outcome = score(part, pass);
+      if (queries.size(1) == task.queries.size(1)) return outcome;
+      logits.push_back(outcome.logits);
+      if (words_) gates.push_back(outcome.gate.expand({-1, queries.size(1), -1, -1}));
+    }
+    return {.logits = at::cat(logits, 1), .gate = words_ ? at::cat(gates, 1) : at::Tensor()};
+  }
+
+  Outcome with_context(Outcome outcome, const Embeddings& embeddings, const Task& task) const {
+    if (context_) {
       outcome.logits =
-          outcome.logits + alpha_ * context_->similarity(embeddings.context, episodes, task.queries);
-    return {task, outcome};
+          outcome.logits + alpha_ * context_->similarity(embeddings.context, task.episodes, task.queries);
+    }
+    return outcome;
   }
 
   std::unique_ptr<Head> head_;
@@ -90,6 +126,7 @@ class MetricModel : public Model {
   std::optional<Conditioning> conditioning_;
   std::optional<WordMixing> words_;
   std::optional<Context> context_;
+  int64_t widest_layer_;
 };
 
 const Registry<ModelMaker> metric_model{"metric", [](const Settings& settings, const InputShape& inputs) {

@@ -1,0 +1,124 @@
+#include "own_images.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "kshot/core/error.hpp"
+#include "kshot/core/parallel.hpp"
+#include "kshot/core/progress.hpp"
+#include "kshot/formats/archive.hpp"
+#include "kshot/formats/image.hpp"
+#include "kshot/formats/problems.hpp"
+#include "sources/image_files.hpp"
+
+namespace kshot {
+namespace {
+
+std::vector<fs::path> visible_entries(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (!is_clutter(entry.path().filename())) entries.push_back(entry.path());
+  }
+  return entries;
+}
+
+/// The folder itself, or the one that an archive was made of.
+fs::path as_folder(const fs::path& path, const fs::path& scratch) {
+  if (fs::is_directory(path)) return path;
+  if (!fs::exists(path) || !is_archive(path))
+    throw InputError("cannot read {}: no such folder", path.string());
+  const fs::path folder = scratch / std::to_string(numbered_entries(scratch).size());
+  fs::create_directory(folder);
+  uint64_t allowance = expansion_allowance(path);
+  extract_archive(path, folder, &allowance);
+  const std::vector<fs::path> top = visible_entries(folder);
+  return top.size() == 1 && fs::is_directory(top.front()) ? top.front() : folder;
+}
+
+void note_passed_over(std::string_view what, const std::vector<std::string>& names) {
+  if (!names.empty()) notify(fmt::format("skipped {} {}: {}", names.size(), what, first_few(names, 3)));
+}
+
+std::vector<std::string> images_in(const fs::path& folder) {
+  const FileTree tree(folder);
+  note_passed_over("files that are not images", tree.others);
+  return tree.images;
+}
+
+void list_support(OwnImages& own, const fs::path& support) {
+  const fs::path folder = as_folder(support, own.scratch.path());
+  std::map<std::string, std::vector<std::string>> classes;
+  for (const fs::path& entry : visible_entries(folder)) {
+    if (fs::is_directory(entry)) classes[entry.filename()];
+  }
+  if (classes.size() < 2)
+    throw InputError("{} needs a folder of images for each of two or more classes", support.string());
+  std::vector<std::string> loose;
+  for (const auto& name : images_in(folder)) {
+    const size_t slash = name.find('/');
+    (slash == std::string::npos ? loose : classes.at(name.substr(0, slash))).push_back(name);
+  }
+  note_passed_over("images that are in no class folder", loose);
+  for (const auto& [id, names] : classes) {
+    for (const auto& name : names)
+      own.files.push_back({support / name, folder / name, std::ssize(own.classes)});
+    own.classes.push_back(id);
+  }
+}
+
+void list_queries(OwnImages& own, const fs::path& path) {
+  if (!fs::is_directory(path) && !is_archive(path)) return own.files.push_back({path, path});
+  const fs::path folder = as_folder(path, own.scratch.path());
+  const std::vector<std::string> names = images_in(folder);
+  if (names.empty()) throw InputError("{} has no images", path.string());
+  for (const auto& name : names) own.files.push_back({path / name, folder / name});
+}
+
+/// Keeps the files that can be read, and returns what is wrong with each of the others.
+std::vector<std::string> decode_files(OwnImages& own, int64_t height, int64_t width) {
+  const std::vector<OwnImages::File> listed = std::exchange(own.files, {});
+  const int64_t bytes = height * width * 3;
+  own.pixels.resize(listed.size() * bytes);
+  std::vector<std::string> problems(listed.size());
+  parallel_for_each(std::ssize(listed), [&](int64_t i) {
+    try {
+      std::ranges::copy(resized(read_image(listed[i].path), height, width).pixels, &own.pixels[i * bytes]);
+    } catch (const InputError& error) {
+      problems[i] = error.what();
+    }
+  });
+  for (size_t i = 0; i < listed.size(); ++i) {
+    if (!problems[i].empty()) {
+      own.skipped.push_back(listed[i].name);
+      continue;
+    }
+    if (!own.skipped.empty())
+      std::copy_n(&own.pixels[i * bytes], bytes, &own.pixels[own.files.size() * bytes]);
+    own.files.push_back(listed[i]);
+  }
+  own.pixels.resize(own.files.size() * bytes);
+  std::erase(problems, "");
+  return problems;
+}
+
+}  // namespace
+
+OwnImages::OwnImages(const PredictRequest& request, int64_t height, int64_t width) {
+  list_support(*this, request.support);
+  for (const auto& query : request.queries) list_queries(*this, query);
+  const std::vector<std::string> problems = decode_files(*this, height, width);
+  if (!request.skip_bad)
+    refuse_problems("some images are bad", problems, "replace them, or pass --skip-bad to use the rest");
+  for (const auto& problem : problems) notify("skipped a bad image: " + problem);
+
+  for (int64_t label = 0; label < std::ssize(classes); ++label) {
+    if (std::ranges::find(files, label, &File::label) != files.end()) continue;
+    throw InputError("{} has no image that can be read; add an example of that class, or remove the folder",
+                     (request.support / classes[label]).string());
+  }
+  if (support_size() == std::ssize(files)) throw InputError("none of the images to label can be read");
+}
+
+int64_t OwnImages::support_size() const { return std::ranges::find(files, -1, &File::label) - files.begin(); }
+
+}  // namespace kshot
