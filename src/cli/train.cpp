@@ -18,7 +18,8 @@ void train(const Arguments& arguments) {
   }
   run_on_ranks(
       launch_of(arguments, request.settings), [&](const World& world) { train_run(request, world); },
-      [&](int ranks) { check_request(request, ranks); });
+      // The episodes of a step don't limit the ranks of a pre-training.
+      [&](int ranks) { check_request(request, request.only_pretrain ? 1 : ranks); });
 }
 
 const Registry<Command> train_command{

@@ -22,6 +22,10 @@ void check_pretraining(const Settings& settings, const Pack& pack) {
 
 }  // namespace
 
+int64_t useful_ranks(const Settings& settings, Stage stage) {
+  return stage == Stage::pretrain ? pretraining_groups(settings) : settings[episodes_per_step_key];
+}
+
 void check_run(const Settings& settings, const Pack& pack, int ranks) {
   settings.check();
   if (ranks > settings[episodes_per_step_key]) {

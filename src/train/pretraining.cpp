@@ -1,6 +1,7 @@
 #include "kshot/train/pretraining.hpp"
 
 #include "kshot/core/error.hpp"
+#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {
@@ -22,13 +23,21 @@ class Pretraining : public Objective {
       : task_(network, feed, settings, settings[pretrain_group_key]),
         seed_(settings[seed_key]),
         epochs_(settings[pretrain_epochs_key]),
-        batch_(settings[pretrain_batch_key]) {}
+        batch_(settings[pretrain_batch_key]),
+        idle_ranks_(feed.runtime().world().is_root()
+                        ? feed.runtime().world().size() - pretraining_groups(settings)
+                        : 0) {}
 
   int64_t steps() const override { return epochs_ * interval(); }
   /// An epoch. The images that don't fill a batch sit it out.
   int64_t interval() const override { return task_.image_count() / batch_; }
 
   void accumulate(int64_t step, const std::function<void()>& /*update*/) const override {
+    if (shuffled_epoch_ < 0 && idle_ranks_ > 0) {
+      notify(
+          fmt::format("{} of the ranks have no work in pre-training; a larger pretrain.batch would use them",
+                      idle_ranks_));
+    }
     if (const int64_t epoch = step / interval(); epoch != shuffled_epoch_) {
       order_ = Random(seed_, "pretrain epoch", epoch).choose(task_.image_count(), task_.image_count());
       shuffled_epoch_ = epoch;
@@ -45,11 +54,17 @@ class Pretraining : public Objective {
   int64_t seed_;
   int64_t epochs_;
   int64_t batch_;
+  /// Counted only on the root, which reports them.
+  int64_t idle_ranks_;
   mutable int64_t shuffled_epoch_ = -1;
   mutable std::vector<int64_t> order_;
 };
 
 }  // namespace
+
+int64_t pretraining_groups(const Settings& settings) {
+  return settings[pretrain_batch_key] / settings[pretrain_group_key];
+}
 
 std::unique_ptr<Objective> pretraining_objective(const Network& network, const Feed& feed,
                                                  const Settings& settings) {
