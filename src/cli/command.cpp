@@ -24,7 +24,7 @@ std::string spelling(const Option& option) {
 }
 
 std::string usage(const std::string& name, const Command& command) {
-  Words words{"usage: kshot", name};
+  Strings words{"usage: kshot", name};
   words.insert(words.end(), command.operands.begin(), command.operands.end());
   for (const auto& option : command.options) {
     words.push_back(option.required ? spelling(option) : "[" + spelling(option) + "]");
@@ -46,7 +46,7 @@ void print_commands(std::string_view prefix) {
   }
 }
 
-std::vector<po::option> split_words(const Command& command, const Words& words) {
+std::vector<po::option> split_words(const Command& command, const Strings& words) {
   po::options_description description;
   for (const auto& option : command.options) {
     auto* value = po::value<std::string>();
@@ -59,7 +59,7 @@ std::vector<po::option> split_words(const Command& command, const Words& words) 
 }
 
 /// Throws po::error for bad usage.
-Arguments parse(const Command& command, const Words& words) {
+Arguments parse(const Command& command, const Strings& words) {
   Arguments arguments;
   const bool open_ended = !command.operands.empty() && command.operands.back().ends_with("...");
   for (const auto& item : split_words(command, words)) {
@@ -94,7 +94,7 @@ Arguments parse(const Command& command, const Words& words) {
 
 }  // namespace
 
-void run_command(const Words& words) {
+void run_command(const Strings& words) {
   const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
   if (words.empty()) throw InputError("no command given; 'kshot --help' lists them");
   if (is_help(words[0])) return print_commands("");
@@ -125,7 +125,7 @@ std::string Arguments::text(const std::string& name, const std::string& otherwis
 }
 
 std::vector<std::string> Arguments::texts(const std::string& name) const {
-  return has(name) ? options.at(name) : Words{};
+  return has(name) ? options.at(name) : Strings{};
 }
 
 std::optional<int64_t> Arguments::integer(const std::string& name, int64_t min, int64_t max) const {

@@ -9,7 +9,7 @@
 namespace kshot {
 namespace {
 
-void show_and_run(const Words& words) {
+void show_and_run(const Strings& words) {
   notify("$ kshot " + shell_quoted(words));
   run_command(words);
 }

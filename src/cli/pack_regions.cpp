@@ -88,14 +88,14 @@ void run_detector(const Arguments& arguments, const Launch& launch) {
 }
 
 /// The same command, as the job runs it.
-Words detector_job_words(const Arguments& arguments, const DetectionJob& job, const Site& site) {
+Strings detector_job_words(const Arguments& arguments, const DetectionJob& job, const Site& site) {
   auto options = arguments.options;
   options["detector"] = {fs::absolute(job.weights)};
   if (site.gpus_per_node > 0) {
     if (job.device == "cpu") throw InputError("--device is cpu, but the site asks for GPUs");
     options["device"] = {"cuda"};
   }
-  Words words{"pack", "regions", fs::absolute(job.pack)};
+  Strings words{"pack", "regions", fs::absolute(job.pack)};
   for (const auto& [name, values] : options) {
     if (name == "slurm" || name == "wait") continue;
     words.push_back("--" + name);
@@ -146,8 +146,7 @@ const Registry<Command> pack_regions_command{
                  {"device", "NAME", "auto, cpu or cuda"},
                  {"batch", "N", "images in a batch (1 on a CPU, 8 on a GPU)"},
                  ranks_option,
-                 {"stall-seconds", "N",
-                  "end several ranks when they have made no progress for this long (1800)"},
+                 {"stall-seconds", "N", "end the job when it has made no progress for this long (1800)"},
                  {"slurm", "SITE", "run as a Slurm job on the cluster that this site file describes"},
                  {"wait", "", "with --slurm, return when the job has ended"},
                  {"replace", "", "overwrite the regions that the pack has"}},

@@ -14,7 +14,22 @@
 namespace kshot {
 namespace {
 
-void run_under_mpirun(int ranks, const Words& words) {
+int count_in_variable(const char* name) {
+  const char* count = std::getenv(name);
+  return count == nullptr ? 0 : static_cast<int>(std::strtol(count, nullptr, 10));
+}
+
+/// Whether this was typed in the shell of `srun --pty`, whose other tasks don't run it.
+bool is_in_srun_shell() {
+  return std::getenv("SLURM_PTY_PORT") != nullptr && count_in_variable("SLURM_TASK_PID") != getpid();
+}
+
+/// mpirun reaches a job's other nodes with srun, which inside a step would wait for that step to end.
+bool can_use_other_nodes() {
+  return count_in_variable("SLURM_JOB_NUM_NODES") > 1 && count_in_variable("SLURM_STEP_NUM_TASKS") == 0;
+}
+
+void run_under_mpirun(int ranks, const Strings& words) {
   catch_stop_signals();
   if (isatty(STDERR_FILENO) == 1) setenv("KSHOT_TERMINAL", "1", 0);
   // Ctrl-C must not reach mpirun, which would kill its ranks before they had saved.
@@ -38,11 +53,10 @@ void run_under_mpirun(int ranks, const Words& words) {
 }  // namespace
 
 int launched_tasks() {
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* count = std::getenv(name))
-      return std::max(1, static_cast<int>(std::strtol(count, nullptr, 10)));
-  }
-  return 1;
+  if (const int ranks = count_in_variable("OMPI_COMM_WORLD_SIZE"); ranks > 0) return ranks;
+  if (is_in_srun_shell()) return 1;
+  if (const int ranks = count_in_variable("PMI_SIZE"); ranks > 0) return ranks;
+  return std::max(1, count_in_variable("SLURM_STEP_NUM_TASKS"));
 }
 
 std::filesystem::path find_mpirun() {
@@ -52,18 +66,19 @@ std::filesystem::path find_mpirun() {
   return KSHOT_MPIRUN;
 }
 
-Words mpirun_command(int ranks, const std::filesystem::path& program, const Words& words) {
+Strings mpirun_command(int ranks, const std::filesystem::path& program, const Strings& words) {
   // Left to itself, mpirun binds each of two ranks to one core, and refuses root and more ranks than cores.
-  Words command{find_mpirun().string(),
-                "-n",
-                std::to_string(ranks),
-                "--bind-to",
-                "none",
-                "--oversubscribe",
-                "--allow-run-as-root",
-                "--stdin",
-                "none"};
-  if (std::getenv("SLURM_JOB_ID") == nullptr) {
+  Strings command{find_mpirun().string(),
+                  "-n",
+                  std::to_string(ranks),
+                  "--bind-to",
+                  "none",
+                  "--oversubscribe",
+                  "--allow-run-as-root",
+                  "--stdin",
+                  "none"};
+  if (!can_use_other_nodes()) {
+    command.insert(command.end(), {"--prtemca", "ras", "^slurm", "--prtemca", "plm", "^slurm"});
     // One machine needs no network, and probing for one takes over a second.
     command.insert(command.end(), {"--mca", "pml", "ob1", "--mca", "btl", "self,sm"});
   }

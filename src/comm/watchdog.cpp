@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <utility>
 
+#include "kshot/core/error.hpp"
 #include "kshot/core/parallel.hpp"
 
 namespace kshot {
@@ -13,24 +15,30 @@ namespace {
 
 std::atomic<uint64_t> finished_collectives = 0;
 
-/// Counts short waits, so that the time for which the whole job was suspended is not held against it.
-void watch(const std::stop_token& stop, double seconds, const std::function<void()>& on_stall) {
-  constexpr int waits = 100;
-  uint64_t seen = finished_collectives;
-  for (int idle = 0; idle < waits;) {
-    if (!sleep_unless_stopped(stop, seconds / waits)) return;
-    const uint64_t before = std::exchange(seen, finished_collectives);
-    idle = seen == before ? idle + 1 : 0;
+void watch(const std::stop_token& stop, double seconds, const std::function<void()>& check) {
+  try {
+    while (sleep_unless_stopped(stop, seconds)) check();
+  } catch (const std::exception& error) {
+    std::_Exit(static_cast<int>(report_error(error)));
   }
-  on_stall();
 }
 
 }  // namespace
 
-Watchdog::Watchdog(double seconds, std::function<void()> on_stall)
-    : thread_(watch, seconds, std::move(on_stall)) {}
+Watchdog::Watchdog(double seconds, std::function<void()> check) : thread_(watch, seconds, std::move(check)) {}
 
-void Watchdog::note_progress() { ++finished_collectives; }
+Watchdog stall_watchdog(double seconds, std::function<void()> on_stall) {
+  // Counting short waits leaves out the time for which the whole job was suspended.
+  constexpr int waits = 100;
+  return {seconds / waits,
+          [on_stall = std::move(on_stall), seen = finished_collectives.load(), idle = 0]() mutable {
+            const uint64_t before = std::exchange(seen, finished_collectives);
+            idle = seen == before ? idle + 1 : 0;
+            if (idle == waits) on_stall();
+          }};
+}
+
+void note_progress() { ++finished_collectives; }
 
 void kill_this_process_in(double seconds) {
   sigevent event{};

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include <mpi.h>
 #include <sched.h>
 
 #include "kshot/comm/launch.hpp"
+#include "kshot/comm/machine_fault.hpp"
 #include "kshot/comm/watchdog.hpp"
-#include "kshot/core/error.hpp"
 #include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {
@@ -46,14 +46,32 @@ std::string broadcast_from(int root, std::string text) {
 constexpr double loading_seconds = 60;
 
 Watchdog end_job_after(double seconds) {
-  return {seconds, [seconds] {
-            notify(
-                fmt::format("kshot: the ranks have made no progress for {} s, so one has stalled; run the "
-                            "command again to resume. If the work really takes that long, raise "
-                            "stall_seconds (--stall-seconds in pack regions)",
-                            seconds));
-            std::_Exit(static_cast<int>(ExitCode::failed));
-          }};
+  return stall_watchdog(seconds, [seconds] {
+    throw MachineFault(
+        fmt::format("there has been no progress for {} s, so a rank has stalled; run the command again to "
+                    "resume. If the work really takes that long, raise stall_seconds (--stall-seconds in "
+                    "pack regions)",
+                    seconds));
+  });
+}
+
+/// Runs `work`, and turns libtorch's report of a failed GPU into a MachineFault.
+void naming_gpu_faults(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    const std::string_view first_line(error.what(), std::strcspn(error.what(), "\n"));
+    if (dynamic_cast<const Error*>(&error) != nullptr || !is_gpu_fault(first_line)) throw;
+    throw MachineFault::of_gpu(first_line);
+  }
+}
+
+/// Ends every rank, and doesn't rely on the others or on the launcher to answer.
+void abort_job(const std::exception& error) {
+  constexpr double grace_seconds = 10;
+  const ExitCode code = report_error(error);
+  kill_this_process_in(grace_seconds);
+  MPI_Abort(MPI_COMM_WORLD, static_cast<int>(code));
 }
 
 /// Once the others have gone, no rank is left to notice that this one has stalled.
@@ -96,14 +114,15 @@ void World::join(int expected_size) {
 
 void World::run(const std::function<void(const World&)>& work, double stall_seconds) {
   World world;
-  if (launched_tasks() == 1) return work(world);
-  {
+  if (launched_tasks() > 1) {
     const Watchdog while_joining = end_job_after(stall_seconds + loading_seconds);
     world.join(launched_tasks());
   }
   const Watchdog watchdog = end_job_after(stall_seconds);
+  const auto run_work = [&] { naming_gpu_faults([&] { work(world); }); };
+  if (world.size() == 1) return run_work();
   try {
-    work(world);
+    run_work();
   } catch (const SharedError& error) {
     // Printed first, because the launcher may kill this rank as soon as another has exited.
     const ExitCode code = report_error(error);
@@ -111,7 +130,7 @@ void World::run(const std::function<void(const World&)>& work, double stall_seco
     leave_mpi(stall_seconds);
     throw Error(code, "");
   } catch (const std::exception& error) {
-    MPI_Abort(MPI_COMM_WORLD, static_cast<int>(report_error(error)));
+    abort_job(error);
   }
   leave_mpi(stall_seconds);
 }
@@ -119,7 +138,7 @@ void World::run(const std::function<void(const World&)>& work, double stall_seco
 bool World::any(bool flag) const {
   int value = flag ? 1 : 0;
   if (size_ > 1) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
-  Watchdog::note_progress();
+  note_progress();
   return value != 0;
 }
 
@@ -129,7 +148,7 @@ void World::sum(std::span<float> values) const {
     const auto count = static_cast<int>(std::min(largest_message, values.size() - first));
     MPI_Allreduce(MPI_IN_PLACE, &values[first], count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   }
-  Watchdog::note_progress();
+  note_progress();
 }
 
 std::string World::broadcast(std::string text) const {
@@ -143,7 +162,10 @@ std::vector<std::string> World::gather(const std::string& text) const {
 }
 
 void World::together(const std::function<void()>& step) const {
-  if (size_ == 1) return step();
+  if (size_ == 1) {
+    step();
+    return note_progress();
+  }
   // MPI_MINLOC finds the lowest rank that failed, and carries its exit code along.
   struct {
     int rank;
@@ -151,13 +173,16 @@ void World::together(const std::function<void()>& step) const {
   } failure{size_, 0};
   std::string message;
   try {
-    step();
+    naming_gpu_faults(step);
+  } catch (const MachineFault&) {
+    // The other ranks may be stuck waiting for this one's GPU, and would never get here.
+    throw;
   } catch (const std::exception& error) {
     failure = {rank_, static_cast<int>(exit_code_of(error))};
     message = error.what();
   }
   MPI_Allreduce(MPI_IN_PLACE, &failure, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD);
-  Watchdog::note_progress();
+  note_progress();
   if (failure.rank < size_)
     throw SharedError(static_cast<ExitCode>(failure.code), failure.rank == rank_ ? message : "");
 }

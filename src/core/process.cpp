@@ -2,10 +2,12 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <sstream>
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,7 +17,7 @@
 namespace kshot {
 namespace {
 
-std::vector<char*> c_strings(Words& words) {
+std::vector<char*> c_strings(Strings& words) {
   std::vector<char*> pointers;
   for (auto& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
@@ -35,15 +37,22 @@ std::optional<int> reap(pid_t process, int flags) {
 
 }  // namespace
 
-Words environment_without(const std::function<bool(std::string_view)>& drop) {
-  Words entries;
+std::string node_name() {
+  if (const char* name = std::getenv("SLURMD_NODENAME")) return name;
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
+Strings environment_without(const std::function<bool(std::string_view)>& drop) {
+  Strings entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!drop || !drop(*entry)) entries.emplace_back(*entry);
   }
   return entries;
 }
 
-pid_t start_process(Words command, Words environment, const fs::path& log, int orphan_signal) {
+pid_t start_process(Strings command, Strings environment, const fs::path& log, int orphan_signal) {
   const auto arguments = c_strings(command);
   const auto variables = c_strings(environment);
   const std::string complaint = fmt::format("kshot: cannot run {}\n", command.front());
@@ -69,7 +78,7 @@ pid_t start_process(Words command, Words environment, const fs::path& log, int o
 
 std::optional<int> exit_status(pid_t process) { return reap(process, WNOHANG); }
 
-Captured capture(Words command, Words environment) {
+Captured capture(Strings command, Strings environment) {
   const TemporaryFolder scratch;
   const fs::path output = scratch.path() / "output";
   const auto status = reap(start_process(std::move(command), std::move(environment), output), 0);

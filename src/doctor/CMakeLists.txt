@@ -1,1 +1,1 @@
-kshot_add_part(doctor TORCH USES comm ops)
+kshot_add_part(doctor TORCH USES comm ops LIBRARIES Boost::headers)

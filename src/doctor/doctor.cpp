@@ -5,14 +5,15 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <torch/version.h>
-#include <unistd.h>
 
 #include "kshot/comm/collective.hpp"
 #include "kshot/comm/gpu.hpp"
 #include "kshot/comm/watchdog.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/parallel.hpp"
+#include "kshot/core/process.hpp"
 #include "kshot/core/program.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/ops/self_check.hpp"
@@ -20,20 +21,20 @@
 namespace kshot {
 namespace {
 
-constexpr std::string_view failed_verdict = "FAILED";
+constexpr std::string_view failed_status = "FAILED";
 
-std::string finding(std::string_view verdict, std::string_view subject, std::string_view detail) {
-  return fmt::format("{:<8}{:<18}{}\n", verdict, subject, detail);
+std::string report_line(std::string_view status, std::string_view subject, std::string_view detail) {
+  return fmt::format("{:<8}{:<18}{}\n", status, subject, detail);
 }
 
 /// `check` describes what it saw, or throws.
-std::string finding_of(std::string_view subject, const std::function<std::string()>& check) {
+std::string checked_line(std::string_view subject, const std::function<std::string()>& check) {
   try {
-    return finding("ok", subject, check());
+    return report_line("ok", subject, check());
   } catch (const c10::Error& error) {
-    return finding(failed_verdict, subject, error.msg());
+    return report_line(failed_status, subject, error.msg());
   } catch (const std::exception& error) {
-    return finding(failed_verdict, subject, error.what());
+    return report_line(failed_status, subject, error.what());
   }
 }
 
@@ -41,11 +42,10 @@ std::string finding_of(std::string_view subject, const std::function<std::string
 bool show(const std::string& line, bool is_printed = true) {
   if (is_printed) fmt::print("{}", line);
   std::fflush(stdout);
-  return !line.starts_with(failed_verdict);
+  return !line.starts_with(failed_status);
 }
 
 std::string check_operators(at::Device device) {
-  if (device.is_cuda()) activate_gpu(device.index());
   const std::vector<KernelCheck> checks = check_kernels(device);
   std::vector<std::string> failures;
   for (const KernelCheck& check : checks) {
@@ -61,6 +61,7 @@ std::string check_operators(at::Device device) {
 
 /// Small whole numbers sum exactly, in any order.
 std::string check_sum(const World& world, Collective& collective, at::Device device) {
+  const std::string name = boost::to_upper_copy(std::string(collective.name()));
   constexpr int64_t count = 1 << 22;
   const at::Tensor pattern = at::arange(count, at::TensorOptions(device)).remainder(7).to(at::kFloat);
   const at::Tensor expected = pattern * (world.size() * (world.size() + 1) / 2);
@@ -75,14 +76,12 @@ std::string check_sum(const World& world, Collective& collective, at::Device dev
     is_wrong = !values.equal(expected) || is_wrong;
     seconds = stopwatch.seconds();
   }
-  if (world.any(is_wrong)) throw Failure("{} gave a wrong sum", collective.name());
-  if (world.size() == 1)
-    return fmt::format("{} starts, but with one rank it sends nothing", collective.name());
-  return fmt::format("{} summed 16 MiB over {} ranks in {:.1f} ms", collective.name(), world.size(),
-                     1e3 * seconds);
+  if (world.any(is_wrong)) throw Failure("{} gave a wrong sum", name);
+  if (world.size() == 1) return fmt::format("{} starts, but with one rank it sends nothing", name);
+  return fmt::format("{} summed 16 MiB over {} ranks in {:.1f} ms", name, world.size(), 1e3 * seconds);
 }
 
-std::string check_lone_nccl() {
+std::string check_one_rank_nccl() {
   std::string detail;
   activate_gpu(0);
   World::run(
@@ -91,54 +90,51 @@ std::string check_lone_nccl() {
 }
 
 std::string describe_rank(const World& world, at::Device device) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}, {} cores, {}; {}", host.data(), world.cores(), device.str(),
+  return fmt::format("{}, {} cores, {}; {}", node_name(), world.cores(), device.str(),
                      check_operators(device));
 }
 
 }  // namespace
 
 bool check_machine() {
-  show(finding("", "program",
-               fmt::format("kshot {} ({}), libtorch {}, {} CUDA", program_version(), source_hash(),
-                           TORCH_VERSION, built_with_cuda() ? "with" : "without")));
-  show(finding("", "cpu", fmt::format("{} cores, {}", available_cores(), at::get_cpu_capability())));
-  bool passed = show(finding_of("operators, cpu", [] { return check_operators(at::kCPU); }));
+  show(report_line("", "program",
+                   fmt::format("kshot {} ({}), libtorch {}, {} CUDA", program_version(), source_hash(),
+                               TORCH_VERSION, built_with_cuda() ? "with" : "without")));
+  show(report_line("", "cpu", fmt::format("{} cores, {}", available_cores(), at::get_cpu_capability())));
+  bool passed = show(checked_line("operators, cpu", [] { return check_operators(at::kCPU); }));
 
   const std::vector<Gpu> gpus = visible_gpus();
   if (gpus.empty()) {
-    show(finding("skipped", "gpu, NCCL",
-                 built_with_cuda() ? "no GPU is visible" : "this build has no CUDA; KSHOT_CUDA=1 makes one"));
+    show(report_line("skipped", "gpu, NCCL", why_no_gpu()));
     return passed;
   }
   for (int index = 0; index < std::ssize(gpus); ++index) {
     const Gpu& gpu = gpus[index];
     const at::Device device(at::kCUDA, static_cast<at::DeviceIndex>(index));
-    show(finding(
+    show(report_line(
         "", device.str(),
         fmt::format("{}, {} GiB, {} bf16", gpu.name, gpu.memory_bytes >> 30, gpu.has_bf16 ? "with" : "no")));
     passed =
-        show(finding_of("operators, " + device.str(), [&] { return check_operators(device); })) && passed;
+        show(checked_line("operators, " + device.str(), [&] { return check_operators(device); })) && passed;
   }
-  return show(finding_of("NCCL", check_lone_nccl)) && passed;
+  return show(checked_line("NCCL", check_one_rank_nccl)) && passed;
 }
 
 bool check_ranks(const World& world) {
-  const Watchdog watchdog(doctor_patience_seconds, [] {
-    show(finding(failed_verdict, "all-reduce", "it hangs; NCCL_DEBUG=INFO shows more"));
-    std::_Exit(static_cast<int>(ExitCode::failed));
+  const Watchdog watchdog = stall_watchdog(doctor_patience_seconds, [] {
+    show(report_line(failed_status, "all-reduce", "it hangs; NCCL_DEBUG=INFO shows more"));
+    throw Error(ExitCode::failed, "");
   });
   const at::Device device = select_device(world, "auto");
   at::set_num_threads(world.cores());
   const auto own =
-      finding_of(fmt::format("rank {}", world.rank()), [&] { return describe_rank(world, device); });
+      checked_line(fmt::format("rank {}", world.rank()), [&] { return describe_rank(world, device); });
   bool passed = true;
   for (const std::string& line : world.gather(own)) passed = show(line, world.is_root()) && passed;
 
   const auto check_all_reduce = [&](at::Device where) {
-    const auto check = [&] { return check_sum(world, *make_collective(world, where), where); };
-    const std::string line = finding_of(where.is_cuda() ? "all-reduce, gpu" : "all-reduce, cpu", check);
+    const auto check = [&] { return check_sum(world, *make_collective(world, where, "auto"), where); };
+    const std::string line = checked_line(where.is_cuda() ? "all-reduce, gpu" : "all-reduce, cpu", check);
     passed = show(line, world.is_root()) && passed;
   };
   check_all_reduce(at::kCPU);

@@ -1,6 +1,13 @@
 #include "kshot/eval/runtime.hpp"
 
+#include <cstdlib>
+#include <set>
+
+#include <fmt/ranges.h>
+
 #include "kshot/comm/gpu.hpp"
+#include "kshot/core/process.hpp"
+#include "kshot/core/progress.hpp"
 #include "kshot/model/device_setup.hpp"
 
 namespace kshot {
@@ -16,6 +23,11 @@ const Key<std::string> kernels_key{"kernels",
                                    Stage::runtime,
                                    "reference turns the tuned operators off",
                                    {.choices = one_of({"fused", "reference"})}};
+const Key<std::string> collective_key{"collective",
+                                      "auto",
+                                      Stage::runtime,
+                                      "what sums over the ranks; auto is nccl if each has a GPU of its own",
+                                      {.choices = one_of({"auto", "nccl", "mpi"}), .neutral_default = true}};
 const Key<int64_t> threads_key{"threads",
                                0,
                                Stage::runtime,
@@ -27,6 +39,17 @@ const Key<int64_t> cache_key{
     Stage::runtime,
     "the largest table of features that a rank keeps; past it, each episode embeds its images",
     {.min = 0, .max = 1e9}};
+
+/// As in "4 ranks on node1 (GPUs 0,1,2,3): device cuda, collective nccl".
+void announce(const Runtime& runtime) {
+  const World& world = runtime.world();
+  const char* gpus = std::getenv("CUDA_VISIBLE_DEVICES");
+  const Strings places = world.gather(node_name() + (gpus != nullptr ? fmt::format(" (GPUs {})", gpus) : ""));
+  if (!world.is_root() || (world.size() == 1 && !runtime.device().is_cuda())) return;
+  notify(fmt::format("{} rank{} on {}: device {}, collective {}", world.size(), world.size() == 1 ? "" : "s",
+                     fmt::join(std::set(places.begin(), places.end()), ", "),
+                     runtime.device().is_cuda() ? "cuda" : "cpu", runtime.collective()));
+}
 
 }  // namespace
 
@@ -43,7 +66,8 @@ Runtime::Runtime(const World& world, const Settings& settings)
   }
   if (device_.is_cuda() && kernels_ == Kernels::fused)
     world.together([&] { check_fused_operators(device_); });
-  collective_ = make_collective(world, device_);
+  collective_ = make_collective(world, device_, settings[collective_key]);
+  announce(*this);
 }
 
 }  // namespace kshot

@@ -1,6 +1,7 @@
 #include "kshot/ops/self_check.hpp"
 
 #include <ATen/ATen.h>
+#include <c10/core/DeviceGuard.h>
 
 #include "comparison.hpp"
 #include "kshot/ops/dropout.hpp"
@@ -27,6 +28,8 @@ KernelCheck check_dropout(c10::Device device) {
 }  // namespace
 
 std::vector<KernelCheck> check_kernels(c10::Device device) {
+  // The kernels are launched on the current device.
+  const c10::DeviceGuard on_device(device);
   const LayerShape first{
       .inputs = 3, .activation = Activation::relu, .pool = true, .images_need_gradient = false};
   const LayerShape last{.pool = true, .film = true, .residual = true};

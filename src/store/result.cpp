@@ -89,6 +89,7 @@ void from_json(const nlohmann::json& json, Score& score) { score_fields(score, F
 
 void to_json(nlohmann::json& json, const Result& result) {
   result_fields(result, FieldWriter{&json});
+  if (!result.collective.empty()) json["collective"] = result.collective;
   if (!result.job.empty()) json["job"] = result.job;
   json["metrics_checksum"] = result.metrics_checksum;
   if (!result.files.empty()) json["files"] = result.files;
@@ -97,6 +98,7 @@ void to_json(nlohmann::json& json, const Result& result) {
 
 void from_json(const nlohmann::json& json, Result& result) {
   result_fields(result, FieldReader{&json});
+  result.collective = json.value("collective", "");
   result.job = json.value("job", "");
   result.metrics_checksum = json.value("metrics_checksum", "");
   if (json.contains("files")) json.at("files").get_to(result.files);

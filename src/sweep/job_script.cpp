@@ -36,8 +36,8 @@ std::string log_pattern(const Batch& batch) {
   return Batch{.folder = fill_fields(folder, {{"%", "%%"}})}.job_log("%a");
 }
 
-Words sbatch_options(const Site& site, const Batch& batch, const Words& scheduling) {
-  Words options{"--job-name=" + batch.owner};
+Strings sbatch_options(const Site& site, const Batch& batch, const Strings& scheduling) {
+  Strings options{"--job-name=" + batch.owner};
   options.insert(options.end(), scheduling.begin(), scheduling.end());
   const auto add = [&]<class T>(std::string_view name, const T& value) {
     if (value != T{}) options.push_back(fmt::format("--{}={}", name, value));
@@ -80,9 +80,9 @@ std::string directive(const std::string& option) {
   return line.str();
 }
 
-Words launcher_words(const Site& site, const fs::path& mpirun) {
+Strings launcher_words(const Site& site, const fs::path& mpirun) {
   if (site.ranks() == 1) return {};
-  Words words;
+  Strings words;
   if (site.launcher == "mpirun") {
     words = {mpirun,
              "-n",
@@ -104,10 +104,10 @@ Words launcher_words(const Site& site, const fs::path& mpirun) {
 }
 
 std::string task_cases(const Site& site, const Batch& batch, std::span<const BatchTask> tasks) {
-  Words lines;
+  Strings lines;
   for (size_t slot = 0; slot < tasks.size(); ++slot) {
     const BatchTask& task = tasks[slot];
-    Words words{std::to_string(slot), task.label, task.output};
+    Strings words{std::to_string(slot), task.label, task.output};
     words.insert(words.end(), task.words.begin(), task.words.end());
     if (task.threads == 0 && (site.cpus_per_task > 0 || batch.tasks_per_job > 1)) {
       words.push_back(fmt::format("threads={}", std::max(1, site.cpus_per_task)));
@@ -122,9 +122,9 @@ std::string task_cases(const Site& site, const Batch& batch, std::span<const Bat
 }  // namespace
 
 JobScript make_job_script(const Site& site, const Batch& batch, std::span<const BatchTask> tasks,
-                          const Words& scheduling, const fs::path& program, const fs::path& mpirun) {
-  const Words options = sbatch_options(site, batch, scheduling);
-  Words directives(options.size());
+                          const Strings& scheduling, const fs::path& program, const fs::path& mpirun) {
+  const Strings options = sbatch_options(site, batch, scheduling);
+  Strings directives(options.size());
   std::ranges::transform(options, directives.begin(), directive);
   return {options, fill_fields(embedded_files().at("slurm/job.sh.in"),
                                {{"# @DIRECTIVES@", fmt::format("{}", fmt::join(directives, "\n"))},

@@ -27,18 +27,18 @@ constexpr std::string_view gpu_variable = "CUDA_VISIBLE_DEVICES";
 struct Seating {
   int seats = 1;
   int threads = 1;
-  Words gpu_groups;
+  Strings gpu_groups;
 };
 
 /// Each group is a value for CUDA_VISIBLE_DEVICES, with one GPU for each rank where there are enough.
-Words group_gpus(int gpus, int ranks) {
+Strings group_gpus(int gpus, int ranks) {
   const char* visible = std::getenv(std::string(gpu_variable).c_str());
   std::istringstream given(visible != nullptr ? visible : "");
-  Words names(gpus);
+  Strings names(gpus);
   for (int gpu = 0; gpu < gpus; ++gpu) {
     if (!std::getline(given, names[gpu], ',')) names[gpu] = std::to_string(gpu);
   }
-  Words groups;
+  Strings groups;
   const int size = std::min(gpus, ranks);
   for (int first = 0; size > 0 && first + size <= gpus; first += size) {
     groups.push_back(fmt::format("{}", fmt::join(std::span(names).subspan(first, size), ",")));
@@ -63,17 +63,17 @@ Seating arrange(const LocalOptions& options, const std::vector<BatchTask>& tasks
   return seating;
 }
 
-Words command_of(const BatchTask& task, const fs::path& program, const LocalOptions& options, int threads) {
-  Words words = task.words;
+Strings command_of(const BatchTask& task, const fs::path& program, const LocalOptions& options, int threads) {
+  Strings words = task.words;
   if (task.threads == 0) words.push_back(fmt::format("threads={}", threads));
   if (options.ranks > 1) return options.mpirun_command(options.ranks, program, words);
   words.insert(words.begin(), program);
   return words;
 }
 
-Words environment_at(const Seating& seating, size_t seat) {
+Strings environment_at(const Seating& seating, size_t seat) {
   const bool on_gpus = !seating.gpu_groups.empty();
-  Words environment = environment_without([&](std::string_view entry) {
+  Strings environment = environment_without([&](std::string_view entry) {
     return entry.starts_with("KSHOT_TERMINAL=") || (on_gpus && entry.starts_with(gpu_variable));
   });
   if (on_gpus) {
@@ -142,7 +142,7 @@ class LocalPass {
     if (ready == waiting_.end()) return std::nullopt;
     const size_t slot = *ready;
     waiting_.erase(ready);
-    const Words command = command_of((*tasks_)[slot], program_, *options_, seating_.threads);
+    const Strings command = command_of((*tasks_)[slot], program_, *options_, seating_.threads);
     return Child{start_process(command, environment_at(seating_, seat), batch_->log(slot)), slot};
   }
 

@@ -133,7 +133,7 @@ bool cancel_jobs(const fs::path& folder) {
   Monitor monitor(ledger);
   const Batch* local = monitor.active_local_batch();
   if (local != nullptr) write_file(local->cancel_file(), "");
-  Words arrays;
+  Strings arrays;
   for (const auto& [array, batch] : monitor.active_arrays()) {
     write_file(batch->cancel_file(), "");
     arrays.push_back(array);

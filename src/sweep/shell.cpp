@@ -20,8 +20,8 @@ std::string quoted_word(std::string_view word) {
 
 }  // namespace
 
-std::string shell_quoted(const Words& words) {
-  Words quoted(words.size());
+std::string shell_quoted(const Strings& words) {
+  Strings quoted(words.size());
   std::ranges::transform(words, quoted.begin(), quoted_word);
   return fmt::format("{}", fmt::join(quoted, " "));
 }

@@ -29,10 +29,10 @@ std::string word_in(const std::string& name, const toml::node& node) {
 }
 
 /// A list of strings, or one string of several lines.
-Words lines_in(const std::string& name, const toml::node& node) {
+Strings lines_in(const std::string& name, const toml::node& node) {
   if (node.is_string()) return lines_of(node.as_string()->get());
   if (!node.is_array()) throw InputError("{} must be a list of strings", name);
-  Words lines;
+  Strings lines;
   for (const auto& item : *node.as_array()) {
     for (auto& line : lines_in(name, item)) lines.push_back(std::move(line));
   }
@@ -123,10 +123,10 @@ SiteKeys keys_of(Site& site) {
         throw InputError("{} must be a whole number from {} to {}", name, least, most);
     };
   };
-  const auto lines = [](Words& field) {
+  const auto lines = [](Strings& field) {
     return [&field](const std::string& name, const toml::node& node) { field = lines_in(name, node); };
   };
-  const auto options = [](Words& field) {
+  const auto options = [](Strings& field) {
     return [&field](const std::string& name, const toml::node& node) {
       for (const auto& line : lines_in(name, node)) field.push_back(sbatch_option(line));
     };
@@ -182,7 +182,7 @@ int64_t Site::time_limit_seconds() const {
 Site read_site(const ConfigFile& file) {
   Site site;
   const SiteKeys keys = keys_of(site);
-  Words names;
+  Strings names;
   for (const auto& key : keys) names.push_back(key.first);
   const toml::table table = parse_toml(file);
   if (table.empty()) throw InputError("{} is empty", file.name);

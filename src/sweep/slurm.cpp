@@ -21,18 +21,18 @@ bool would_interfere(std::string_view entry) {
   return entry.starts_with("SLURM_") && !finds_controller && std::getenv("SLURM_JOB_ID") != nullptr;
 }
 
-std::string complaint_in(const Words& command, const Captured& output) {
+std::string complaint_in(const Strings& command, const Captured& output) {
   if (output.status == 127) return fmt::format("{} is not on the PATH", command.front());
   return fmt::format("{} failed: {}", command.front(), fmt::join(output.lines, "; "));
 }
 
-std::vector<std::string> ask(const Words& command) {
+std::vector<std::string> ask(const Strings& command) {
   Captured output = capture(command, environment_without(would_interfere));
   if (output.status != 0) throw Failure("{}", complaint_in(command, output));
   return std::move(output.lines);
 }
 
-void add_clusters(const Ledger& ledger, Words& command) {
+void add_clusters(const Ledger& ledger, Strings& command) {
   std::set<std::string> clusters;
   for (const Batch& batch : ledger.batches()) clusters.insert(batch.cluster);
   clusters.erase("");
@@ -50,18 +50,18 @@ bool Job::has_ended() const {
 
 // Jobs are found by name, since sbatch may time out and have queued them all the same.
 Queue read_queue(const Ledger& ledger) {
-  Words names;
+  Strings names;
   for (const Batch& batch : ledger.batches()) {
     if (batch.on_slurm) names.push_back(batch.owner);
   }
   if (names.empty()) return {};
-  Words command{"squeue",
-                "--noheader",
-                "--all",
-                "--array",
-                "--states=all",
-                "--format=%j %F %K %T %r",
-                fmt::format("--name={}", fmt::join(names, ","))};
+  Strings command{"squeue",
+                  "--noheader",
+                  "--all",
+                  "--array",
+                  "--states=all",
+                  "--format=%j %F %K %T %r",
+                  fmt::format("--name={}", fmt::join(names, ","))};
   add_clusters(ledger, command);
 
   Queue queue;
@@ -76,8 +76,8 @@ Queue read_queue(const Ledger& ledger) {
   return queue;
 }
 
-void cancel(const Ledger& ledger, const Words& arrays) {
-  Words command{"scancel", "--quiet"};
+void cancel(const Ledger& ledger, const Strings& arrays) {
+  Strings command{"scancel", "--quiet"};
   add_clusters(ledger, command);
   command.insert(command.end(), arrays.begin(), arrays.end());
   ask(command);
@@ -100,8 +100,8 @@ bool Submission::hit_job_limit() const {
   return std::ranges::any_of(signs, [&](auto sign) { return refusal.find(sign) != std::string::npos; });
 }
 
-Submission submit(const Words& options, const std::filesystem::path& script) {
-  Words command{"sbatch", "--parsable"};
+Submission submit(const Strings& options, const std::filesystem::path& script) {
+  Strings command{"sbatch", "--parsable"};
   command.insert(command.end(), options.begin(), options.end());
   command.push_back(script);
   const Captured output = capture(command, environment_without(would_interfere));

@@ -41,11 +41,11 @@ Site site_for_closing(const Site& site) {
 /// Slurm throttles each array alone. Arrays share max_running while they fit, and then wait for those before.
 class Throttle {
  public:
-  Throttle(size_t limit, Words active)
+  Throttle(size_t limit, Strings active)
       : limit_(limit), used_(active.empty() ? 0 : limit), wave_(std::move(active)) {}
 
   /// The arrays that must end before one with this many jobs starts.
-  Words wait_list(size_t jobs) const { return is_full(jobs) ? wave_ : earlier_; }
+  Strings wait_list(size_t jobs) const { return is_full(jobs) ? wave_ : earlier_; }
 
   void admit(size_t jobs, const std::string& array) {
     if (is_full(jobs)) {
@@ -61,8 +61,8 @@ class Throttle {
 
   size_t limit_;
   size_t used_;
-  Words wave_;
-  Words earlier_;
+  Strings wave_;
+  Strings earlier_;
 };
 
 /// One pass over a piece of work, which either submits its arrays or prints them.
@@ -102,10 +102,10 @@ class Submitter {
     return groups;
   }
 
-  Words scheduling(size_t jobs, const std::string& after, const Words& wait_list) {
-    Words options{fmt::format("--array=0-{}", jobs - 1)};
+  Strings scheduling(size_t jobs, const std::string& after, const Strings& wait_list) {
+    Strings options{fmt::format("--array=0-{}", jobs - 1)};
     if (jobs_at_once() > 0) options.front() += fmt::format("%{}", jobs_at_once());
-    Words conditions;
+    Strings conditions;
     if (!after.empty()) {
       const std::string job =
           jobs_.contains(after) ? jobs_[after] : monitor_->status(after, [] { return false; }).job;
@@ -120,7 +120,7 @@ class Submitter {
     return options;
   }
 
-  slurm::Submission submit_array(const Site& where, std::span<const BatchTask> tasks, const Words& place) {
+  slurm::Submission submit_array(const Site& where, std::span<const BatchTask> tasks, const Strings& place) {
     Batch& batch = ledger_->add(tasks);
     batch.on_slurm = true;
     batch.owner = job_name(ledger_->folder());
@@ -189,7 +189,7 @@ class Submitter {
   Monitor* monitor_;
   bool only_print_;
   /// Every array that is queued or running, and the job of each task submitted in this pass.
-  Words arrays_;
+  Strings arrays_;
   std::map<std::string, std::string> jobs_;
 };
 

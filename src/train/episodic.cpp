@@ -54,7 +54,7 @@ class Episodic : public Objective {
         augmentation_(settings, feed.shape().height, feed.shape().width),
         validation_(draw_papers(validation_exam(settings), feed.pack())),
         labels_(way_labels(sampler_.shape().ways, sampler_.shape().queries, feed.runtime().device())),
-        replay_(settings, feed.runtime().device()) {
+        graphed_pass_(settings, feed.runtime().device()) {
     if (settings[auxiliary_key]) auxiliary_.emplace(model, feed, settings, settings[auxiliary_group_key]);
   }
 
@@ -118,7 +118,7 @@ class Episodic : public Objective {
     };
     // Sequences are padded to another length in each step.
     if (examples.regions.values.defined() || examples.text.values.defined()) return learn();
-    replay_({&examples.images, &layout.membership, &layout.words, &pass.dropout_keys}, learn);
+    graphed_pass_({&examples.images, &layout.membership, &layout.words, &pass.dropout_keys}, learn);
   }
 
   const Model& model_;
@@ -129,7 +129,7 @@ class Episodic : public Objective {
   Augmentation augmentation_;
   std::vector<Paper> validation_;
   at::Tensor labels_;
-  mutable Replay replay_;
+  mutable GraphedPass graphed_pass_;
   std::optional<Classification> auxiliary_;
 };
 

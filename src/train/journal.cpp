@@ -68,6 +68,7 @@ Journal::Journal(const World& world, RunFolder folder, const RunRecord& fresh, c
   record_.origin.source_hash = with_this_build(record_.origin.source_hash);
   record_.origin.ranks = fresh.origin.ranks;
   record_.origin.device = fresh.origin.device;
+  record_.origin.collective = fresh.origin.collective;
   record_.origin.job = fresh.origin.job;
 }
 

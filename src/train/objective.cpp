@@ -19,7 +19,7 @@ Classification::Classification(const Network& network, const Feed& feed, const S
       feed_(feed),
       augmentation_(settings, feed.shape().height, feed.shape().width),
       group_size_(group_size),
-      replay_(settings, feed.runtime().device()) {
+      graphed_pass_(settings, feed.runtime().device()) {
   const std::vector<int64_t> classes = feed.pack().labels_in("train");
   for (int64_t label = 0; label < std::ssize(classes); ++label) {
     const PackClass& one = feed.pack().classes()[classes[label]];
@@ -58,7 +58,7 @@ void Classification::accumulate(std::span<const int64_t> batch, int64_t seed, bo
                   .moment_weight = is_main_task ? group_weight : 0};
   at::Tensor targets = upload(labels, runtime.device());
   at::Tensor images = feed_.images(rows, transforms);
-  replay_({&images, &targets, &turns}, [&] {
+  graphed_pass_({&images, &targets, &turns}, [&] {
     const Outcome outcome = network_.classify(images, targets, turns, pass);
     (outcome.loss * share).backward();
     if (is_main_task) add_totals(network_, outcome, targets, share);

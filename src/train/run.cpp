@@ -41,6 +41,7 @@ RunRecord start_stage(const Network& network, const Objective& objective, const 
                               .ranks = runtime.world().size(),
                               .device = runtime.device().is_cuda() ? "cuda" : "cpu",
                               .precision = runtime.precision(),
+                              .collective = runtime.collective(),
                               .job = slurm_job()},
                    .inputs = feed.shape(),
                    .pack_folder = fs::weakly_canonical(fs::absolute(pack.folder())).string(),

@@ -8,13 +8,13 @@ namespace kshot {
 namespace {
 
 /// Runs each task's first word as a bash script, in the place of two ranks. Gives each task's log.
-Words logs_after(const std::vector<BatchTask>& tasks, int gpus) {
+Strings logs_after(const std::vector<BatchTask>& tasks, int gpus) {
   const TemporaryFolder folder;
   const Claim claim(folder.path());
   Ledger ledger(folder.path());
   Monitor monitor(ledger);
-  const auto in_bash = [](int, const fs::path&, const Words& words) {
-    return Words{"bash", "-c", words.front()};
+  const auto in_bash = [](int, const fs::path&, const Strings& words) {
+    return Strings{"bash", "-c", words.front()};
   };
   make_local_executor({.ranks = 2,
                        .gpus = gpus,
@@ -22,7 +22,7 @@ Words logs_after(const std::vector<BatchTask>& tasks, int gpus) {
                        .catch_stop_signals = [] {},
                        .stop_requested = [] { return false; }})
       ->run({.tasks = tasks}, ledger, monitor);
-  Words logs;
+  Strings logs;
   for (size_t slot = 0; slot < tasks.size(); ++slot) {
     const fs::path log = ledger.batches().back().log(slot);
     logs.push_back(fs::exists(log) ? read_file(log) : "never started");
@@ -33,7 +33,7 @@ Words logs_after(const std::vector<BatchTask>& tasks, int gpus) {
 TEST(LocalExecutor, GivesEachRunGpusOfItsOwn) {
   setenv("CUDA_VISIBLE_DEVICES", "7,5,3,1,0", 1);
   const BatchTask task{.words = {"printf %s $CUDA_VISIBLE_DEVICES"}};
-  EXPECT_EQ(logs_after({task, task}, 5), (Words{"7,5", "3,1"}));
+  EXPECT_EQ(logs_after({task, task}, 5), (Strings{"7,5", "3,1"}));
 }
 
 TEST(LocalExecutor, StartsATaskOnlyAfterItsPrerequisiteHasSucceeded) {
@@ -41,7 +41,7 @@ TEST(LocalExecutor, StartsATaskOnlyAfterItsPrerequisiteHasSucceeded) {
                                      {.id = "good", .words = {"true"}},
                                      {.id = "a", .words = {"printf a"}, .after = "bad"},
                                      {.id = "b", .words = {"printf b"}, .after = "good"}};
-  EXPECT_EQ(logs_after(tasks, 0), (Words{"", "", "never started", "b"}));
+  EXPECT_EQ(logs_after(tasks, 0), (Strings{"", "", "never started", "b"}));
 }
 
 }  // namespace

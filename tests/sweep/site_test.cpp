@@ -32,7 +32,7 @@ TEST(Site, ReadsEachOfSlurmsFormsOfTime) {
 TEST(Site, ReadsOptionsAsPeoplePasteThem) {
   EXPECT_EQ(
       site_from(R"(sbatch = ["--qos high", "#SBATCH --comment='a b'", "-C a100", "--exclusive"])").sbatch,
-      (Words{"--qos=high", "--comment=a b", "-Ca100", "--exclusive"}));
+      (Strings{"--qos=high", "--comment=a b", "-Ca100", "--exclusive"}));
 }
 
 TEST(Site, NamesEachMistake) {
@@ -64,7 +64,7 @@ TEST(Site, TheExamplesAskForGpusByTheNode) {
 TEST(ShellQuoted, BashReadsAnyWordsBack) {
   constexpr std::string_view letters = "ab =-~!#$%&*()[]{}<>?;|\\'\"`\t\xce\xb1";
   Random random(0, "words");
-  Words words(300);
+  Strings words(300);
   for (auto& word : words) {
     for (int64_t left = 1 + random.below(6); left > 0; --left) word += letters[random.below(letters.size())];
   }

@@ -4,29 +4,9 @@ import json
 import shutil
 import signal
 
-import numpy as np
 import pytest
+from rank_checks import ONE_STEP, assert_close_checkpoints
 from toy_data import TINY, checkpoint, metrics_of, result_of
-
-# With these, a step subtracts the plain gradient from the weights.
-ONE_STEP = [
-    "train.steps=1",
-    "train.episodes_per_step=5",
-    "optimizer.name=sgd",
-    "optimizer.lr=0.01",
-    "optimizer.schedule=cosine",
-    "optimizer.clip=0",
-    "optimizer.weight_decay=0",
-    "precision=fp32",
-]
-
-
-def assert_close_checkpoints(one, other):
-    tensors, expected = checkpoint(one)[0], checkpoint(other)[0]
-    # After one step of SGD, the optimiser's state is the gradient.
-    assert np.linalg.norm(expected["optimizer.first_moments"]) > 0.1
-    for name, tensor in expected.items():
-        assert np.linalg.norm(tensors[name] - tensor) <= 1e-4 * np.linalg.norm(tensor) + 1e-9, name
 
 
 def test_one_step_agrees_on_1_2_and_3_ranks(kshot, toy_pack, tmp_path, device):

@@ -17,14 +17,15 @@ struct Share {
 /// The `part`th of `parts` shares of `total` items. Earlier shares take the remainder.
 Share share_of(int64_t total, int part, int parts);
 
-constexpr double usual_stall_seconds = 1800;
+/// About thirty years.
+constexpr double no_stall_limit = 1e9;
 
 /// The ranks of this job, and collectives over host memory. A lone process never starts MPI.
 class World {
  public:
   /// Runs `work` as this process's rank. If it throws on any rank, every rank ends with that error's exit
   /// code. They also end when no collective has finished for `stall_seconds`.
-  static void run(const std::function<void(const World&)>& work, double stall_seconds = usual_stall_seconds);
+  static void run(const std::function<void(const World&)>& work, double stall_seconds = no_stall_limit);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -46,7 +47,7 @@ class World {
   std::vector<std::string> gather(const std::string& text) const;
 
   /// Runs `step`, which holds no collective, on every rank. If it throws on any, it throws on all, and just
-  /// one error carries the message.
+  /// one error carries the message. A MachineFault ends the job without that wait.
   void together(const std::function<void()>& step) const;
   /// The same for a step that only the root takes.
   void on_root(const std::function<void()>& step) const;

@@ -12,14 +12,17 @@
 
 namespace kshot {
 
-using Words = std::vector<std::string>;
+using Strings = std::vector<std::string>;
+
+/// Slurm's name for this machine inside a job, and otherwise its host name.
+std::string node_name();
 
 /// This process's "NAME=value" entries, but for those that `drop` picks.
-Words environment_without(const std::function<bool(std::string_view entry)>& drop = {});
+Strings environment_without(const std::function<bool(std::string_view entry)>& drop = {});
 
 /// Starts `command` with its output appended to `log`, or joined to ours if that is empty. Ctrl-C doesn't
 /// reach it. If this process dies it gets `orphan_signal`, by default the request to save and stop.
-pid_t start_process(Words command, Words environment, const std::filesystem::path& log,
+pid_t start_process(Strings command, Strings environment, const std::filesystem::path& log,
                     int orphan_signal = SIGUSR1);
 
 /// As a shell reports it: 128 + N after signal N. Nothing, if the process still runs.
@@ -31,7 +34,7 @@ struct Captured {
   std::vector<std::string> lines;
 };
 
-Captured capture(Words command, Words environment);
+Captured capture(Strings command, Strings environment);
 
 std::vector<std::string> lines_of(std::string_view text);
 

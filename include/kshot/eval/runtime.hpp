@@ -25,6 +25,8 @@ class Runtime {
   Kernels kernels() const { return kernels_; }
   /// The most that evaluation keeps of one kind of embedding.
   int64_t cache_floats() const { return cache_floats_; }
+  /// "nccl" or "mpi".
+  std::string collective() const { return std::string(collective_->name()); }
   void sum(const at::Tensor& values) const { collective_->sum(values); }
 
   /// "fp32" or "bf16": that of the images and feature maps. Weights, statistics and losses are always fp32.

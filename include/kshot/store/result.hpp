@@ -76,6 +76,8 @@ struct Result {
   int64_t ranks = 1;
   std::string device;
   std::string precision;
+  /// What summed over the ranks. Empty in results of release 0.2.0 and earlier.
+  std::string collective;
   std::vector<int64_t> resumed_from;
   /// The Slurm job, if any.
   std::string job;

@@ -45,7 +45,7 @@ struct LocalOptions {
   /// How many tasks run at once. At 0, as many as the GPUs, or else the cores and the memory, allow.
   int jobs = 0;
   int gpus = 0;
-  std::function<Words(int ranks, const std::filesystem::path& program, const Words&)> mpirun_command;
+  std::function<Strings(int ranks, const std::filesystem::path& program, const Strings&)> mpirun_command;
   std::function<void()> catch_stop_signals;
   std::function<bool()> stop_requested;
 };

@@ -12,14 +12,14 @@ namespace kshot {
 /// A Slurm array, ready for sbatch.
 struct JobScript {
   /// They are in the text too. On the command line they also win over the user's SBATCH_* variables.
-  Words options;
+  Strings options;
   std::string text;
 };
 
 /// Fills in slurm/job.sh.in for the tasks of `batch`. `scheduling` has the options for its place in the
 /// queue.
 JobScript make_job_script(const Site& site, const Batch& batch, std::span<const BatchTask> tasks,
-                          const Words& scheduling, const std::filesystem::path& program,
+                          const Strings& scheduling, const std::filesystem::path& program,
                           const std::filesystem::path& mpirun);
 
 }  // namespace kshot

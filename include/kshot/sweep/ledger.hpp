@@ -17,7 +17,7 @@ struct BatchTask {
   std::string id;
   std::string label;
   /// The command line after the program's name, with absolute paths.
-  Words words;
+  Strings words;
   /// The folder in which it makes progress: new files, or a later step in last.safetensors.
   std::filesystem::path output;
   /// The id of a task that must succeed first.

@@ -7,6 +7,6 @@
 namespace kshot {
 
 /// `words` as bash must be given them to read them back unchanged.
-std::string shell_quoted(const Words& words);
+std::string shell_quoted(const Strings& words);
 
 }  // namespace kshot

@@ -26,12 +26,12 @@ struct Site {
   /// How long before its time limit a job is told to save and stop.
   int warning_seconds = 0;
   std::string launcher = "srun";
-  Words launcher_options;
+  Strings launcher_options;
   /// Lines of bash that each job runs first.
-  Words setup;
+  Strings setup;
   /// More options, one word each: for every job, and then for the job that collects.
-  Words sbatch;
-  Words collect_sbatch;
+  Strings sbatch;
+  Strings collect_sbatch;
 
   int ranks() const { return nodes * ranks_per_node; }
   /// Huge if the file sets no limit.

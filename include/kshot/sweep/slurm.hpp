@@ -29,7 +29,7 @@ using Queue = std::map<std::pair<std::string, size_t>, Job>;
 /// The ledger's jobs, from one call of squeue.
 Queue read_queue(const Ledger& ledger);
 
-void cancel(const Ledger& ledger, const Words& arrays);
+void cancel(const Ledger& ledger, const Strings& arrays);
 
 /// The most jobs that one array may have.
 size_t largest_array();
@@ -44,6 +44,6 @@ struct Submission {
 };
 
 /// Never throws for a refusal.
-Submission submit(const Words& options, const std::filesystem::path& script);
+Submission submit(const Strings& options, const std::filesystem::path& script);
 
 }  // namespace kshot::slurm

@@ -9,7 +9,7 @@
 #include "kshot/eval/feed.hpp"
 #include "kshot/model/model.hpp"
 #include "kshot/store/result.hpp"
-#include "kshot/train/replay.hpp"
+#include "kshot/train/graphed_pass.hpp"
 
 namespace kshot {
 
@@ -56,7 +56,7 @@ class Classification {
   int64_t group_size_;
   std::vector<int64_t> rows_;
   std::vector<int64_t> labels_;
-  mutable Replay replay_;
+  mutable GraphedPass graphed_pass_;
 };
 
 }  // namespace kshot

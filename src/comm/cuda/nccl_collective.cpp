@@ -1,19 +1,22 @@
 #include <cstring>
 #include <exception>
+#include <optional>
 
 #include <c10/cuda/CUDAStream.h>
 #include <nccl.h>
 
 #include "kshot/comm/collective.hpp"
-#include "kshot/core/error.hpp"
+#include "kshot/comm/machine_fault.hpp"
+#include "kshot/comm/watchdog.hpp"
 
 namespace kshot {
 namespace {
 
 void check_nccl(ncclResult_t result, std::string_view call) {
-  if (result != ncclSuccess) {
-    throw Failure("{} failed: {}; NCCL_DEBUG=INFO shows more", call, ncclGetErrorString(result));
-  }
+  if (result == ncclSuccess) return;
+  const std::string cause = fmt::format("{}: {} ({}); NCCL_DEBUG=INFO shows more", call,
+                                        ncclGetErrorString(result), ncclGetLastError(nullptr));
+  throw result == ncclUnhandledCudaError ? MachineFault::of_gpu(cause) : MachineFault(cause);
 }
 
 class NcclCollective : public Collective {
@@ -24,15 +27,18 @@ class NcclCollective : public Collective {
     const std::string shared = world.broadcast({id.internal, sizeof(id.internal)});
     std::memcpy(id.internal, shared.data(), sizeof(id.internal));
     check_nccl(ncclCommInitRank(&communicator_, world.size(), id, world.rank()), "ncclCommInitRank");
+    // A network error is reported only here: the collective itself never ends.
+    watchdog_.emplace(1, [this] {
+      ncclResult_t state = ncclSuccess;
+      check_nccl(ncclCommGetAsyncError(communicator_, &state), "ncclCommGetAsyncError");
+      if (state != ncclInProgress) check_nccl(state, "NCCL");
+    });
   }
 
   ~NcclCollective() override {
-    // An orderly end waits for the other ranks, which after an error may never come.
-    if (std::uncaught_exceptions() > 0) {
-      ncclCommAbort(communicator_);
-    } else {
-      ncclCommDestroy(communicator_);
-    }
+    watchdog_.reset();
+    // After an error the process is about to exit. Even ncclCommAbort could wait for ranks that never come.
+    if (std::uncaught_exceptions() == 0) ncclCommDestroy(communicator_);
   }
 
   /// On the current stream, so it is ordered between the backward pass and the update.
@@ -43,10 +49,11 @@ class NcclCollective : public Collective {
                "ncclAllReduce");
   }
 
-  std::string_view name() const override { return "NCCL"; }
+  std::string_view name() const override { return "nccl"; }
 
  private:
   ncclComm_t communicator_ = nullptr;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "../backend.hpp"
 
+#include <map>
+#include <mutex>
+
 #include <ATen/ATen.h>
 #include <ATen/cuda/CUDAEvent.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -14,13 +17,13 @@ namespace {
 
 constexpr size_t branch_streams = 4;
 
-/// Autograd runs each operator's backward on the stream of its forward. A process uses one GPU.
+/// Of the current device. Autograd runs each operator's backward on the stream of its forward.
 c10::cuda::CUDAStream side_stream(size_t index) {
-  static const auto streams = [] {
-    std::vector<c10::cuda::CUDAStream> made;
-    while (made.size() <= branch_streams) made.push_back(c10::cuda::getStreamFromPool());
-    return made;
-  }();
+  static std::mutex mutex;
+  static std::map<c10::DeviceIndex, std::vector<c10::cuda::CUDAStream>> streams_by_device;
+  const std::scoped_lock lock(mutex);
+  auto& streams = streams_by_device[c10::cuda::current_device()];
+  while (streams.size() <= branch_streams) streams.push_back(c10::cuda::getStreamFromPool());
   return streams[index];
 }
 

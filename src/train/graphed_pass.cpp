@@ -1,4 +1,4 @@
-#include "kshot/train/replay.hpp"
+#include "kshot/train/graphed_pass.hpp"
 
 #include <utility>
 
@@ -14,6 +14,8 @@ const Key<bool> cuda_graphs_key{"cuda_graphs", true, Stage::runtime,
                                 "on a GPU, record a training pass once and replay it"};
 
 std::function<void()> record_pass(const std::function<void()>& work) {
+  // An earlier pass's error must not be blamed on the recording.
+  wait_for_gpu();
   try {
     return record_gpu_work(work);
   } catch (const c10::OutOfMemoryError&) {
@@ -28,10 +30,10 @@ std::function<void()> record_pass(const std::function<void()>& work) {
 
 }  // namespace
 
-Replay::Replay(const Settings& settings, at::Device device)
+GraphedPass::GraphedPass(const Settings& settings, at::Device device)
     : enabled_(device.is_cuda() && settings[cuda_graphs_key]) {}
 
-void Replay::operator()(std::vector<at::Tensor*> inputs, const std::function<void()>& work) {
+void GraphedPass::operator()(std::vector<at::Tensor*> inputs, const std::function<void()>& work) {
   // The libraries set themselves up in the first pass.
   if (!enabled_ || !std::exchange(has_run_, true)) return work();
   std::erase_if(inputs, [](const at::Tensor* input) { return !input->defined(); });

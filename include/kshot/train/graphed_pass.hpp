@@ -9,11 +9,11 @@
 
 namespace kshot {
 
-/// Work that every step repeats. A GPU records it once, as a CUDA graph, since launching a small model's
+/// A pass that every step repeats. A GPU records it once, as a CUDA graph, since launching a small model's
 /// kernels one by one takes longer than running them.
-class Replay {
+class GraphedPass {
  public:
-  Replay(const Settings& settings, at::Device device);
+  GraphedPass(const Settings& settings, at::Device device);
 
   /// `work` must follow from `inputs` and the parameters alone, and leave its results in the parameters.
   /// The inputs have the same shapes in every call, and undefined ones are ignored.
