@@ -31,6 +31,7 @@ class FakeSweep:
         if accuracy is not None:
             score = {"split": "test", "ways": 5, "shots": axes.get("episode.shots", 1), "queries": 15}
             score |= {"episodes": 600 if counts is None else len(counts), "ci95": 0.5, "episodes_hash": exam}
+            score |= fields.pop("score", {})
             result = {
                 "format": 1,
                 "program_version": "0.1.0",

@@ -50,9 +50,9 @@ void collect(const Arguments& arguments) {
   }
   if (outputs.empty()) outputs[{}] = &format_for({}, arguments.text("format"));
 
-  Evidence evidence = gather_evidence(arguments.operands, read_histories);
-  if (arguments.has("reference")) evidence.set_reference(arguments.text("reference"));
-  const Report report(evidence);
+  Collection collection = collect_results(arguments.operands, read_histories);
+  if (arguments.has("reference")) collection.set_reference(arguments.text("reference"));
+  const Report report(collection);
   for (const auto& [file, format] : outputs) {
     if (file.empty()) {
       fmt::print("{}", format->render(report));
@@ -62,7 +62,7 @@ void collect(const Arguments& arguments) {
   }
   if (!report.missing.empty()) {
     notify(fmt::format("{} of {} results are missing; 'kshot status' says why", report.missing.size(),
-                       evidence.findings.size()));
+                       collection.entries.size()));
   }
   for (const auto& cause : report.damage) notify(cause);
 }
@@ -79,8 +79,8 @@ const Registry<Command> collect_command{
 }  // namespace
 
 void publish_report(const fs::path& sweep) {
-  const Evidence evidence = gather_evidence({sweep}, read_histories);
-  const Report report(evidence);
+  const Collection collection = collect_results({sweep}, read_histories);
+  const Report report(collection);
   for (const fs::path& file : report_files(sweep)) write_file(file, format_for(file).render(report));
   fmt::print("{}", format_for({}).render(report));
   if (!report.damage.empty()) throw Failure("{}", *report.damage.begin());

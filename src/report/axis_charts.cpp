@@ -27,9 +27,9 @@ class SeriesSet {
   void add(const std::string& name, double x, const Interval& y, const Row& row) {
     const auto [position, is_new] = positions_.emplace(name, entries_.size());
     if (is_new) entries_.emplace_back(0, Series{name, row.variant});
-    auto& [merit, series] = entries_[position->second];
+    auto& [best_validation, series] = entries_[position->second];
     series.points[x] = y;
-    merit = std::max(merit, row.validation.value_or(0));
+    best_validation = std::max(best_validation, row.validation.value_or(0));
     units_.insert(row.has_seeds() ? "seeds" : "episodes");
   }
 
@@ -79,7 +79,7 @@ void chart_along(const Report& report, const std::string& key, const std::vector
 
 std::vector<std::string> linked_with(const Report& report, const std::string& key) {
   std::vector<std::string> linked{key};
-  for (const auto& axis : report.evidence->axes) {
+  for (const auto& axis : report.collection->axes) {
     if (std::ranges::count(axis, key) > 0) linked.insert(linked.end(), axis.begin(), axis.end());
   }
   return linked;

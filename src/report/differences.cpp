@@ -6,7 +6,6 @@
 #include "kshot/core/parallel.hpp"
 #include "kshot/report/report.hpp"
 #include "kshot/stats/holm.hpp"
-#include "kshot/store/run_folder.hpp"
 #include "kshot/store/stored_format.hpp"
 
 namespace kshot {
@@ -23,13 +22,9 @@ SamplePairs same_seeds(const Row& row, const Row& reference) {
   return pairs;
 }
 
-std::vector<int32_t> counts_of(const Sample& sample) {
-  return RunFolder(sample.finding->run).episode_counts(*sample.result, sample.score_index);
-}
-
 std::vector<double> gaps_by_episode(const Sample& sample, const Sample& reference) {
-  const auto ours = counts_of(sample);
-  const auto theirs = counts_of(reference);
+  const auto ours = sample.counts();
+  const auto theirs = reference.counts();
   const double points_per_query = 100.0 / static_cast<double>(sample.score().ways * sample.score().queries);
   std::vector<double> gaps(std::min(ours.size(), theirs.size()));
   for (size_t episode = 0; episode < gaps.size(); ++episode)
@@ -40,11 +35,17 @@ std::vector<double> gaps_by_episode(const Sample& sample, const Sample& referenc
 /// Leaves `pairs` at 0 if the two rows have too little in common, or a file is damaged.
 void measure(Difference& difference) {
   const SamplePairs pairs = same_seeds(*difference.row, *difference.reference);
-  difference.over_seeds = pairs.size() > 1;
+  if (pairs.empty()) return;
+  difference.over_seeds =
+      pairs.size() > 1 && (difference.row->has_seeds() || difference.reference->has_seeds());
   std::vector<double> gaps;
-  for (const auto& [ours, theirs] : pairs) gaps.push_back(ours->score().accuracy - theirs->score().accuracy);
   try {
-    if (pairs.size() == 1) gaps = gaps_by_episode(*pairs.front().first, *pairs.front().second);
+    if (difference.over_seeds) {
+      for (const auto& [ours, theirs] : pairs)
+        gaps.push_back(ours->score().accuracy - theirs->score().accuracy);
+    } else {
+      gaps = gaps_by_episode(*pairs.front().first, *pairs.front().second);
+    }
   } catch (const DamagedFile& error) {
     difference.damage = error.what();
   }
@@ -54,17 +55,17 @@ void measure(Difference& difference) {
   if (difference.over_seeds) difference.p = zero_mean_p_value(gaps);
 }
 
-/// A row's counterpart sat the same episodes, and has its values for the keys that vary in the reference
-/// variant.
+/// A row's counterpart was scored on the same episodes, and has its values for the keys that vary in the
+/// reference variant.
 void find_counterparts(const Report& report, const std::string& reference, bool of_winners,
                        std::vector<Difference>& found) {
-  const Evidence& evidence = *report.evidence;
+  const Collection& collection = *report.collection;
   const auto takes_part = [&](const Row& row) {
-    return !of_winners || row.selected || !has_selected_key(evidence, row.axes());
+    return !of_winners || row.selected || !has_selected_key(collection, row.axes());
   };
   const auto first = std::ranges::find(report.rows, reference, &Row::variant);
   if (first == report.rows.end()) return;
-  const nlohmann::json keys = of_winners ? without(first->labels, evidence.select) : first->labels;
+  const nlohmann::json keys = of_winners ? without(first->labels, collection.select) : first->labels;
   const auto signature = [&](const Row& row) {
     std::string text = fmt::format("{} {}", row.shape().episodes_hash, row.shape().shots);
     for (const auto& key : keys.items()) {
@@ -109,7 +110,7 @@ void note_unpaired(Report& report) {
       unpaired));
 }
 
-/// Within a sweep, the file says how its variants differ. Across sweeps nothing else would.
+/// A sweep's file shows how its variants differ. For rows of two sweeps, only this note does.
 void note_pairs_across_sweeps(Report& report) {
   std::set<std::string> keys;
   for (const Difference& difference : report.differences) {
@@ -145,9 +146,9 @@ std::vector<Difference> family_of(Report& report, bool of_winners) {
 }  // namespace
 
 void compare_with_reference(Report& report) {
-  if (report.evidence->reference.empty()) return;
+  if (report.collection->reference.empty()) return;
   for (const bool of_winners : {true, false}) {
-    if (of_winners && report.evidence->select.empty()) continue;
+    if (of_winners && report.collection->select.empty()) continue;
     std::ranges::move(family_of(report, of_winners), std::back_inserter(report.differences));
   }
   note_unpaired(report);

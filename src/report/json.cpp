@@ -54,12 +54,18 @@ Ordered row_json(const Row& row, const Report& report) {
   json["query_text"] = row.value("context.query_text") == true;
   json["mixed_builds"] = row.builds.size() > 1;
   json["missing_seeds"] = row.missing_seeds;
+  json["one_model"] = row.one_model;
+  json["gate_saturated"] = row.gate_saturated();
+  json["seen_classes"] = row.scores_seen_classes();
+  json["ci95_images"] = row.over_images ? Ordered(row.over_images->ci95) : Ordered();
+  json["images"] = row.over_images ? Ordered(row.over_images->images) : Ordered();
+  json["kept_copies"] = row.has_kept_copies();
   json["builds"] = row.builds;
   for (const Sample& sample : row.samples) {
-    json["runs"].push_back({{"seed", sample.seed()},
-                            {"accuracy", sample.score().accuracy},
-                            {"run", sample.finding->point.run.empty() ? sample.finding->run.string()
-                                                                      : sample.finding->point.run}});
+    json["runs"].push_back(
+        {{"seed", sample.seed()},
+         {"accuracy", sample.score().accuracy},
+         {"run", sample.entry->point.run.empty() ? sample.entry->run.string() : sample.entry->point.run}});
   }
   json["difference"] = nullptr;
   json["winner_difference"] = nullptr;
@@ -76,14 +82,14 @@ Ordered difference_json(const Difference& difference, const Report& report) {
           {"p_holm", when(difference.over_seeds, difference.holm_p)}};
 }
 
-Ordered missing_json(const Finding& finding) {
-  return {{"variant", finding.point.variant},
-          {"settings", finding.point.axes},
-          {"seed", when(!finding.point.run.empty(), finding.point.seed)},
-          {"run", finding.run.string()},
-          {"state", finding.history.state},
-          {"cause", finding.history.cause},
-          {"log", finding.history.log}};
+Ordered missing_json(const CollectedResult& entry) {
+  return {{"variant", entry.point.variant},
+          {"settings", entry.point.axes},
+          {"seed", when(!entry.point.run.empty(), entry.point.seed)},
+          {"run", entry.run.string()},
+          {"state", entry.history.state},
+          {"cause", entry.history.cause},
+          {"log", entry.history.log}};
 }
 
 std::string render_json(const Report& report) { return json_text(report_json(report), 2) + "\n"; }
@@ -100,11 +106,11 @@ Ordered report_json(const Report& report) {
         difference_json(each, report);
   }
   Ordered missing = Ordered::array();
-  for (const Finding* finding : report.missing) missing.push_back(missing_json(*finding));
+  for (const CollectedResult* entry : report.missing) missing.push_back(missing_json(*entry));
 
   Ordered json{{"format", report_format},
-               {"reference", when(!report.evidence->reference.empty(), report.evidence->reference)},
-               {"select", report.evidence->select},
+               {"reference", when(!report.collection->reference.empty(), report.collection->reference)},
+               {"select", report.collection->select},
                {"notes", report.notes},
                {"missing", std::move(missing)}};
   json["rows"] = std::move(rows);

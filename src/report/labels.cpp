@@ -23,7 +23,7 @@ std::set<std::string> differing_keys(const RowList& rows) {
   return differing;
 }
 
-/// Whether the key has, in every row, the value of one that it follows by default. That one says it all.
+/// Whether the key equals, in every row, the key that it takes its default from. Then it needs no column.
 bool merely_follows(const std::string& key, const RowList& rows) {
   const auto leader_of = [](const std::string& name) {
     const auto found = Schema::all().find(name);
@@ -38,7 +38,8 @@ bool merely_follows(const std::string& key, const RowList& rows) {
   return false;
 }
 
-/// Different images say more than a different preparation of them.
+/// Drops the keys that another column makes needless: the images' hash covers their preparation, and the
+/// shots have their own column.
 void drop_implied(std::set<std::string>& keys) {
   if (keys.contains("pack.images")) keys.erase("pack.preparation");
   keys.erase(eval_shots_key);
@@ -54,7 +55,8 @@ std::set<std::string> label_keys(const RowList& rows) {
   return keys;
 }
 
-/// Two builds may draw different episodes from the same settings.
+/// Rows that would look alike get their episodes' hash, since two builds may draw different episodes from the
+/// same settings.
 void label_by_episodes_if_need_be(const RowList& rows) {
   std::set<std::string> names;
   for (const Row* row : rows) names.insert(fmt::format("{} {}", row->labels.dump(), row->shape().shots));
@@ -62,8 +64,9 @@ void label_by_episodes_if_need_be(const RowList& rows) {
   for (Row* row : rows) row->labels["episodes_hash"] = row->shape().episodes_hash.substr(0, 8);
 }
 
-/// Variants are meant to differ in their settings, but other data, exams or precision must show.
-std::set<std::string> telling_across_variants(const RowList& rows) {
+/// Variants are expected to differ in their settings, so only other data, eval keys or precision get a
+/// column.
+std::set<std::string> columns_across_variants(const RowList& rows) {
   std::set<std::string> keys = differing_keys(rows);
   std::erase_if(keys, [](const std::string& key) {
     return key != "precision" && !key.starts_with("pack.") && !key.starts_with("eval.");
@@ -82,7 +85,7 @@ void label_rows(Report& report) {
     variants[row.variant].push_back(&row);
   }
   std::set<std::string> columns =
-      variants.size() > 1 ? telling_across_variants(all) : std::set<std::string>{};
+      variants.size() > 1 ? columns_across_variants(all) : std::set<std::string>{};
   for (const auto& [variant, rows] : variants) {
     for (const auto& key : label_keys(rows)) {
       for (Row* row : rows) row->labels[key] = row->shared->value(key, nlohmann::json());
@@ -90,7 +93,7 @@ void label_rows(Report& report) {
     label_by_episodes_if_need_be(rows);
     for (const auto& label : rows.front()->labels.items()) columns.insert(label.key());
   }
-  for (const auto& axis : report.evidence->axes) {
+  for (const auto& axis : report.collection->axes) {
     for (const auto& key : axis) {
       if (columns.erase(key) > 0) report.columns.push_back(key);
     }

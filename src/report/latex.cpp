@@ -8,8 +8,8 @@
 namespace kshot {
 namespace {
 
-/// TeX's own characters, those that its default fonts lack or join, and those that \\ would take as its
-/// argument.
+/// Characters that need another spelling: TeX's special ones, those that its default fonts lack or join into
+/// ligatures, and [ and *, which a preceding line break would read as its options.
 const std::vector<std::pair<std::string_view, std::string_view>> latex_spellings{{"\\", "\\textbackslash{}"},
                                                                                  {"{", "\\{"},
                                                                                  {"}", "\\}"},
@@ -35,6 +35,9 @@ const std::vector<std::pair<std::string_view, std::string_view>> latex_spellings
                                                                                  {"‡", "\\ddag{}"},
                                                                                  {"§", "\\S{}"},
                                                                                  {"¶", "\\P{}"},
+                                                                                 {"≡", "$\\equiv$"},
+                                                                                 {"∩", "$\\cap$"},
+                                                                                 {"‖", "$\\|$"},
                                                                                  {"α", "$\\alpha$"},
                                                                                  {"β", "$\\beta$"},
                                                                                  {"γ", "$\\gamma$"},

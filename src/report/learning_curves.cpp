@@ -37,7 +37,7 @@ using MetricLines = std::vector<nlohmann::json>;
 MetricLines metrics_of(const Row& row, std::string& note) {
   MetricLines lines;
   for (const Sample& sample : row.samples) {
-    const RunFolder run(sample.finding->run);
+    const RunFolder run(sample.entry->run);
     if (auto own = read_metrics(run, *sample.result)) {
       std::ranges::move(*own, std::back_inserter(lines));
     } else {

@@ -10,7 +10,7 @@ namespace {
 
 void count_missing_seeds(Report& report) {
   std::map<std::string, std::set<int64_t>> missing;
-  for (const Finding* each : report.missing) {
+  for (const CollectedResult* each : report.missing) {
     if (!each->point.run.empty())
       missing[place_in_sweep(each->point.variant, each->point.axes)].insert(each->point.seed);
   }
@@ -32,14 +32,14 @@ void note_several_builds(Report& report) {
 
 }  // namespace
 
-Report::Report(const Evidence& source) : evidence(&source) {
+Report::Report(const Collection& source) : collection(&source) {
   pool_rows(*this);
   label_rows(*this);
   count_missing_seeds(*this);
   mark_winners(*this);
   compare_with_reference(*this);
   note_several_builds(*this);
-  for (const Finding* each : missing) {
+  for (const CollectedResult* each : missing) {
     if (each->is_damaged) damage.insert(each->history.cause);
   }
 }

@@ -6,6 +6,8 @@
 #include "kshot/core/settings.hpp"
 #include "kshot/formats/text.hpp"
 #include "kshot/report/report.hpp"
+#include "kshot/store/run_folder.hpp"
+#include "kshot/store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -43,11 +45,11 @@ std::string pool_of(const std::string& variant, const nlohmann::json& shared) {
   return digest(text);
 }
 
-const Finding* origin_of(const Row& row, const Evidence& evidence) {
+const CollectedResult* origin_of(const Row& row, const Collection& collection) {
   const auto selects = [&](const Sample& sample) {
-    return has_selected_key(evidence, sample.finding->point.axes);
+    return has_selected_key(collection, sample.entry->point.axes);
   };
-  return std::ranges::max_element(row.samples, {}, selects)->finding;
+  return std::ranges::max_element(row.samples, {}, selects)->entry;
 }
 
 /// Sweeps that overlap, or a run named beside its sweep, give one seed twice.
@@ -59,7 +61,7 @@ void keep_each_seed_once(Row& row, std::vector<std::string>& notes) {
       kept.push_back(sample);
     } else if (kept.back().score().accuracy != sample.score().accuracy) {
       notes.push_back(fmt::format("{} repeats {} with another accuracy, and is left out.",
-                                  sample.finding->run.string(), kept.back().finding->run.string()));
+                                  sample.entry->run.string(), kept.back().entry->run.string()));
     }
   }
   row.samples = std::move(kept);
@@ -97,7 +99,7 @@ std::optional<double> validation_accuracy(const Sample& sample) {
   return scores.empty() ? std::nullopt : std::optional(mean_accuracy(scores));
 }
 
-/// Nothing if the seeds sat different episodes, as they may under different builds.
+/// Nothing if the seeds were scored on different episodes, as they may under different builds.
 std::optional<DisjointScore> mean_disjoint(const Row& row) {
   DisjointScore mean;
   const auto seeds = static_cast<double>(row.samples.size());
@@ -109,17 +111,52 @@ std::optional<DisjointScore> mean_disjoint(const Row& row) {
   return mean;
 }
 
+/// Whether two runs have the same score in nine of ten episodes in which either makes a mistake. One model on
+/// two kinds of hardware may round a few answers differently, while two trained models seldom agree so often.
+bool answer_alike(const Sample& one, const Sample& other) {
+  const int64_t queries = one.score().ways * one.score().queries;
+  const std::vector<int32_t> ours = one.counts();
+  const std::vector<int32_t> theirs = other.counts();
+  int64_t with_mistakes = 0;
+  int64_t different = 0;
+  for (size_t episode = 0; episode < std::min(ours.size(), theirs.size()); ++episode) {
+    if (std::min(ours[episode], theirs[episode]) < queries) ++with_mistakes;
+    if (ours[episode] != theirs[episode]) ++different;
+  }
+  return 10 * different <= with_mistakes;
+}
+
+bool is_one_model(const Row& row) {
+  try {
+    return row.samples.size() > 1 &&
+           std::ranges::all_of(std::span(row.samples).subspan(1),
+                               [&](const Sample& each) { return answer_alike(row.samples.front(), each); });
+  } catch (const DamagedFile&) {
+    return false;
+  }
+}
+
+std::optional<ImageInterval> mean_over_images(const Row& row) {
+  const auto ci95 = mean_over_seeds(row, [](const Sample& each) {
+    const auto& own = each.score().over_images;
+    return own ? std::optional(own->ci95) : std::nullopt;
+  });
+  return ci95 ? std::optional(ImageInterval{row.shape().over_images->images, *ci95}) : std::nullopt;
+}
+
 void summarise_row(Row& row) {
+  row.one_model = is_one_model(row);
   row.episodes_ci95 = mean_over_seeds(row, [](const Sample& each) { return each.score().ci95; }).value_or(0);
   if (const auto values = per_seed(row, [](const Sample& each) { return each.score().accuracy; })) {
-    row.accuracy = row.has_seeds() ? mean_interval(*values) : Interval{values->front(), row.episodes_ci95};
+    row.accuracy = row.has_seeds() ? mean_interval(*values) : Interval{mean_of(*values), row.episodes_ci95};
   }
   if (const auto values = per_seed(row, [](const Sample& each) { return each.score().lambda_mean; })) {
-    row.lambda = row.has_seeds() ? mean_interval(*values) : Interval{values->front(), 0};
+    row.lambda = row.has_seeds() ? mean_interval(*values) : Interval{mean_of(*values), 0};
   }
   row.lambda_spread =
       mean_over_seeds(row, [](const Sample& each) { return each.score().lambda_spread; }).value_or(0);
   row.disjoint = mean_disjoint(row);
+  row.over_images = mean_over_images(row);
   row.validation = mean_over_seeds(row, validation_accuracy);
 }
 
@@ -132,6 +169,15 @@ void note_builds(Row& row) {
 
 }  // namespace
 
+std::vector<int32_t> Sample::counts() const {
+  return RunFolder(entry->run).episode_counts(*result, score_index);
+}
+
+bool Row::gate_saturated() const {
+  return std::ranges::any_of(
+      samples, [](const Sample& each) { return has_saturated_gate(*each.result, each.score()); });
+}
+
 const nlohmann::json& Row::value(const std::string& key) const {
   static const nlohmann::json absent;
   if (labels.contains(key)) return labels.at(key);
@@ -139,35 +185,35 @@ const nlohmann::json& Row::value(const std::string& key) const {
 }
 
 void pool_rows(Report& report) {
-  const auto& findings = report.evidence->findings;
-  std::vector<std::pair<Shared, std::string>> pools(findings.size());
-  parallel_for_each(std::ssize(findings), [&](int64_t at) {
-    const auto& result = findings[at].result;
+  const auto& entries = report.collection->entries;
+  std::vector<std::pair<Shared, std::string>> pools(entries.size());
+  parallel_for_each(std::ssize(entries), [&](int64_t at) {
+    const auto& result = entries[at].result;
     if (!result) return;
     const Shared shared = shared_by_seeds(*result);
-    pools[at] = {shared, pool_of(findings[at].point.variant, *shared)};
+    pools[at] = {shared, pool_of(entries[at].point.variant, *shared)};
   });
 
   std::unordered_map<std::string, size_t> positions;
-  for (size_t at = 0; at < findings.size(); ++at) {
-    const Finding& finding = findings[at];
-    if (!finding.result) {
-      report.missing.push_back(&finding);
+  for (size_t at = 0; at < entries.size(); ++at) {
+    const CollectedResult& entry = entries[at];
+    if (!entry.result) {
+      report.missing.push_back(&entry);
       continue;
     }
-    for (size_t score = 0; score < finding.result->results.size(); ++score) {
-      const Score& shape = finding.result->results[score];
+    for (size_t score = 0; score < entry.result->results.size(); ++score) {
+      const Score& shape = entry.result->results[score];
       const auto [position, is_new] = positions.emplace(
           fmt::format("{} {} {}", pools[at].second, shape.shots, shape.episodes_hash), report.rows.size());
-      if (is_new) report.rows.push_back({.variant = finding.point.variant, .shared = pools[at].first});
-      report.rows[position->second].samples.push_back({&finding, &*finding.result, score});
+      if (is_new) report.rows.push_back({.variant = entry.point.variant, .shared = pools[at].first});
+      report.rows[position->second].samples.push_back({&entry, &*entry.result, score});
     }
   }
   for (Row& row : report.rows) {
-    row.origin = origin_of(row, *report.evidence);
+    row.origin = origin_of(row, *report.collection);
     for (const Sample& sample : row.samples) {
-      row.sweeps.insert(sample.finding->sweep);
-      row.references.insert(sample.finding->reference);
+      row.sweeps.insert(sample.entry->sweep);
+      row.references.insert(sample.entry->reference);
     }
     keep_each_seed_once(row, report.notes);
     summarise_row(row);

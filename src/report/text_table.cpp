@@ -54,7 +54,7 @@ struct Mark {
   bool (*applies)(const Row&);
 };
 
-constexpr std::array<Mark, 6> marks{{
+constexpr std::array<Mark, 10> marks{{
     {"★", "chosen on mean validation accuracy",
      [](const Row& row) { return row.selected && !row.provisional; }},
     {"☆", "ahead on validation, with runs still missing", [](const Row& row) { return row.provisional; }},
@@ -64,6 +64,13 @@ constexpr std::array<Mark, 6> marks{{
     {"¶", "queries come with their captions",
      [](const Row& row) { return row.value("context.query_text") == true; }},
     {"§", "some seeds are missing", [](const Row& row) { return row.missing_seeds > 0; }},
+    {"≡", "the seeds all gave one model, so they count as one", [](const Row& row) { return row.one_model; }},
+    {"!", "the gate has saturated: in some run the words or the images have under a tenth of the weight",
+     [](const Row& row) { return row.gate_saturated(); }},
+    {"∩", "scored with eval.allow_seen_classes, so the model may have trained on these classes",
+     [](const Row& row) { return row.scores_seen_classes(); }},
+    {"‖", "packed with --keep-copies, so a query may be a copy of a support or training image",
+     [](const Row& row) { return row.has_kept_copies(); }},
 }};
 
 std::string signs_of(const Row& row) {
@@ -72,14 +79,14 @@ std::string signs_of(const Row& row) {
   return signs;
 }
 
-std::string exam_of(const Report& report) {
-  std::set<std::string> exams;
+std::string episode_shape_of(const Report& report) {
+  std::set<std::string> shapes;
   for (const Row& row : report.rows) {
     const Score& shape = row.shape();
-    exams.insert(fmt::format("{}-way, {} queries a class, on {} classes", shape.ways, shape.queries,
-                             shape.split == "val" ? "validation" : shape.split));
+    shapes.insert(fmt::format("{}-way, {} queries a class, on {} classes", shape.ways, shape.queries,
+                              shape.split == "val" ? "validation" : shape.split));
   }
-  return exams.size() == 1 ? ", " + *exams.begin() : "";
+  return shapes.size() == 1 ? ", " + *shapes.begin() : "";
 }
 
 void add_figures(TableBuilder<Row>& builder, const Report& report) {
@@ -107,6 +114,15 @@ void add_figures(TableBuilder<Row>& builder, const Report& report) {
     notes.emplace_back(
         "disjoint: over n episodes that share no image, which allows for the images being a sample.");
   }
+  const bool any_over_images = builder.add("images (n)", Kind::number, [](const Row& row) {
+    return row.over_images ? fmt::format("± {:.1f} ({})", row.over_images->ci95, row.over_images->images)
+                           : "";
+  });
+  if (any_over_images) {
+    notes.emplace_back(
+        "images: the interval for new images, from the n that were queries. They are too few for disjoint "
+        "episodes.");
+  }
   builder.add("val.", Kind::number,
               [](const Row& row) { return row.validation ? fmt::format("{:.2f}", *row.validation) : ""; });
   if (builder.add("λ", Kind::number,
@@ -119,7 +135,7 @@ TextTable accuracy_table(const Report& report) {
   std::vector<const Row*> rows;
   rows.reserve(report.rows.size());
   for (const Row& row : report.rows) rows.push_back(&row);
-  TableBuilder<Row> builder("Accuracy (%)" + exam_of(report), rows);
+  TableBuilder<Row> builder("Accuracy (%)" + episode_shape_of(report), rows);
   builder.add_names(report, std::identity{});
   add_figures(builder, report);
   builder.add("", Kind::name, signs_of);
@@ -165,7 +181,7 @@ TextTable difference_table(const Report& report, bool of_winners) {
   if (!std::ranges::all_of(family, &Difference::over_seeds)) {
     builder.table.notes.emplace_back(
         "A difference over episodes compares two trained models. Comparing the variants takes two or more "
-        "seeds.");
+        "seeds that give different models.");
   }
   return builder.table;
 }
@@ -173,14 +189,15 @@ TextTable difference_table(const Report& report, bool of_winners) {
 TextTable missing_table(const Report& report) {
   constexpr size_t most_lines = 50;
   auto shown = report.missing;
-  std::ranges::stable_partition(shown, [](const Finding* each) { return each->history.state == "failed"; });
+  std::ranges::stable_partition(shown,
+                                [](const CollectedResult* each) { return each->history.state == "failed"; });
   shown.resize(std::min(shown.size(), most_lines));
-  TableBuilder<Finding> builder("Missing runs", shown);
-  builder.add("run", Kind::prose, [](const Finding& each) {
+  TableBuilder<CollectedResult> builder("Missing runs", shown);
+  builder.add("run", Kind::prose, [](const CollectedResult& each) {
     return each.point.run.empty() ? each.run.string() : describe(each.point);
   });
-  builder.add("state", Kind::name, [](const Finding& each) { return each.history.state; });
-  builder.add("cause", Kind::prose, [](const Finding& each) { return each.history.cause; });
+  builder.add("state", Kind::name, [](const CollectedResult& each) { return each.history.state; });
+  builder.add("cause", Kind::prose, [](const CollectedResult& each) { return each.history.cause; });
   if (shown.size() < report.missing.size()) {
     builder.table.notes.push_back(fmt::format("{} more are missing. The JSON format lists them all.",
                                               report.missing.size() - shown.size()));

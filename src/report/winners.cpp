@@ -7,32 +7,33 @@
 
 namespace kshot {
 
-bool has_selected_key(const Evidence& evidence, const nlohmann::json& axes) {
-  return std::ranges::any_of(evidence.select, [&](const std::string& key) { return axes.contains(key); });
+bool has_selected_key(const Collection& collection, const nlohmann::json& axes) {
+  return std::ranges::any_of(collection.select, [&](const std::string& key) { return axes.contains(key); });
 }
 
 void mark_winners(Report& report) {
-  const auto& select = report.evidence->select;
-  // Neither a selected file's hash nor the precision that a node happened to have makes another contest.
-  std::vector<std::string> rivalries{"precision"};
-  for (const auto& key : select) rivalries.insert(rivalries.end(), {key, key + ".contents"});
-  std::map<std::string, std::vector<Row*>> contests;
+  const auto& select = report.collection->select;
+  // Rows compete for the mark if they differ only in these: the selected keys, the hashes of the files that
+  // those name, and the precision, which depends on the node that ran them.
+  std::vector<std::string> free_keys{"precision"};
+  for (const auto& key : select) free_keys.insert(free_keys.end(), {key, key + ".contents"});
+  std::map<std::string, std::vector<Row*>> groups;
   for (Row& row : report.rows) {
-    if (!has_selected_key(*report.evidence, row.axes()) || !row.validation) continue;
-    contests[fmt::format("{} {} {}", place_in_sweep(row.variant, without(row.labels, rivalries)),
-                         without(row.axes(), select).dump(), row.shape().shots)]
+    if (!has_selected_key(*report.collection, row.axes()) || !row.validation) continue;
+    groups[fmt::format("{} {} {}", place_in_sweep(row.variant, without(row.labels, free_keys)),
+                       without(row.axes(), select).dump(), row.shape().shots)]
         .push_back(&row);
   }
   std::set<std::string> undecided;
-  for (const Finding* each : report.missing) {
+  for (const CollectedResult* each : report.missing) {
     undecided.insert(place_in_sweep(each->point.variant, without(each->point.axes, select)));
   }
-  for (const auto& [contest, rivals] : contests) {
-    Row& winner = **std::ranges::max_element(rivals, {}, &Row::validation);
+  for (const auto& [group, candidates] : groups) {
+    Row& winner = **std::ranges::max_element(candidates, {}, &Row::validation);
     winner.selected = true;
     winner.provisional = undecided.contains(place_in_sweep(winner.variant, without(winner.axes(), select))) ||
-                         std::ranges::any_of(rivals, [&](const Row* rival) {
-                           return rival->samples.size() != winner.samples.size();
+                         std::ranges::any_of(candidates, [&](const Row* other) {
+                           return other->samples.size() != winner.samples.size();
                          });
   }
 }

@@ -129,3 +129,12 @@ def test_only_a_report_is_replaced(kshot, toy_pack, tmp_path):
         )
     for _ in range(2):
         kshot("collect", tmp_path, "--out", tmp_path / "table.json")
+
+
+def test_a_pack_that_kept_its_copies_is_marked(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path)
+    sweep.add("clean", {}, 0, 50)
+    sweep.add("copies", {}, 0, 70, evaluated_preparation={"kept_copies": 3})
+    assert [row["kept_copies"] for row in report_of(kshot, sweep.save())["rows"]] == [False, True]
+    assert "| ‖" in kshot("collect", tmp_path).stdout
+    assert kshot("collect", tmp_path, "--format", "tex").stdout.isascii()

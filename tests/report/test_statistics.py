@@ -238,3 +238,73 @@ def test_only_the_same_disjoint_episodes_are_averaged(kshot, tmp_path, episodes,
             result["results"][0]["disjoint"] = {"episodes": count, "accuracy": 50 + 10 * seed, "ci95": 3}
             path.write_text(json.dumps(result))
     assert report_of(kshot, sweep.save())["rows"][0]["disjoint_accuracy"] == mean
+
+
+def test_seeds_that_give_one_model_count_as_one(kshot, tmp_path):
+    """The seeds of "frozen" differ by rounding, in one episode each."""
+    counts = np.random.default_rng(3).binomial(QUERIES, 0.6, (5, 200))
+    sweep = FakeSweep(tmp_path, reference="full")
+    for seed in range(3):
+        sweep.add("full", {}, seed, counts=counts[0])
+        sweep.add("frozen", {}, seed, counts=counts[1] + (np.arange(200) == seed))
+        sweep.add("trained", {}, seed, counts=counts[2 + seed])
+        sweep.add("same accuracy", {}, seed, counts=np.roll(counts[1], seed))
+    rows = report_of(kshot, sweep.save())["rows"]
+    assert [row["one_model"] for row in rows] == [True, True, False, False]
+    _, frozen, trained, _ = rows
+    assert (frozen["ci95"], frozen["ci95_kind"], frozen["ci95_seeds"]) == (0.5, "episodes", None)
+    assert (frozen["difference"]["n"], frozen["difference"]["p"]) == (200, None)
+    assert trained["difference"]["p"] == pytest.approx(
+        stats.ttest_1samp(counts[2:].mean(1), counts[0].mean()).pvalue
+    )
+    assert kshot("collect", tmp_path).stdout.count("≡") == 3
+
+
+def test_seeds_that_seldom_err_are_still_different_models(kshot, tmp_path):
+    sweep = FakeSweep(tmp_path)
+    for seed in range(3):
+        sweep.add("full", {}, seed, counts=QUERIES - (np.arange(200) % 100 == seed))
+    assert report_of(kshot, sweep.save())["rows"][0]["ci95_kind"] == "seeds"
+
+
+def test_a_table_marks_a_learned_gate_that_has_saturated_in_any_seed(kshot, tmp_path):
+    gates = {"words": (0.07, 0.07), "images": (0.93, 0.5), "both ends": (0.02, 0.98), "sound": (0.15, 0.85)}
+    sweep = FakeSweep(tmp_path)
+    for variant, means in (gates | {"ridge": (0.95, 0.95)}).items():
+        for seed, mean in enumerate(means):
+            method = "ridge" if variant == "ridge" else "metric"
+            sweep.add(
+                variant,
+                {},
+                seed,
+                50 + seed,
+                score={"lambda_mean": mean, "lambda_spread": 0.01},
+                settings={"method": method},
+            )
+    assert [row["gate_saturated"] for row in report_of(kshot, sweep.save())["rows"]] == [True] * 3 + [
+        False
+    ] * 2
+    table = kshot("collect", tmp_path).stdout
+    assert table.count("| !") == 3
+    assert "the gate has saturated" in table
+
+
+def test_a_table_has_the_interval_over_images_and_marks_seen_classes(kshot, toy_pack, tmp_path):
+    kshot(
+        "train",
+        "protonet",
+        "--data",
+        toy_pack,
+        "--out",
+        tmp_path,
+        *TINY,
+        "eval.queries=11",
+        "eval.allow_seen_classes=true",
+    )
+    own = result_of(tmp_path)["results"][0]["over_images"]
+    (row,) = report_of(kshot, tmp_path)["rows"]
+    assert (row["ci95_images"], row["images"], row["ci95_disjoint"]) == (own["ci95"], 72, None)
+    assert row["seen_classes"]
+    table = kshot("collect", tmp_path).stdout
+    assert f"± {own['ci95']:.1f} (72)" in table
+    assert "| ∩" in table

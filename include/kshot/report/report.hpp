@@ -6,19 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "kshot/report/evidence.hpp"
+#include "kshot/report/collection.hpp"
 #include "kshot/stats/interval.hpp"
 
 namespace kshot {
 
 /// One seed's score.
 struct Sample {
-  const Finding* finding = nullptr;
+  const CollectedResult* entry = nullptr;
   const Result* result = nullptr;
   size_t score_index = 0;
 
-  int64_t seed() const { return finding->point.seed; }
+  int64_t seed() const { return entry->point.seed; }
   const Score& score() const { return result->results[score_index]; }
+  /// The right answers in each episode. Throws a DamagedFile if they can't be read.
+  std::vector<int32_t> counts() const;
 };
 
 /// The runs that differ only in their seed, on one set of episodes. Figures are in percent.
@@ -26,8 +28,8 @@ struct Row {
   std::string variant;
   /// All that its runs share: their settings, their precision, and hashes of their data and files.
   std::shared_ptr<const nlohmann::json> shared;
-  /// Its place in a sweep. Of several sweeps that have it, one that selects among its axes.
-  const Finding* origin = nullptr;
+  /// Where it stands in a sweep. If several sweeps have it, one with `select` keys is preferred.
+  const CollectedResult* origin = nullptr;
   std::set<std::filesystem::path> sweeps;
   /// The variants that it is compared with: one for each of its sweeps.
   std::set<std::string> references;
@@ -36,11 +38,15 @@ struct Row {
   /// In order of seed, each seed once.
   std::vector<Sample> samples;
 
-  /// Over seeds if there are two or more, else over episodes.
+  /// Its seeds all gave the same model, as they do when nothing is trained, so they count as one.
+  bool one_model = false;
+
+  /// Over seeds if they gave two or more models, else over episodes.
   Interval accuracy;
   /// The means over seeds of each run's own figures.
   double episodes_ci95 = 0;
   std::optional<DisjointScore> disjoint;
+  std::optional<ImageInterval> over_images;
   std::optional<double> validation;
   /// Its half-width is over seeds, and 0 with one.
   std::optional<Interval> lambda;
@@ -49,13 +55,19 @@ struct Row {
   std::set<std::string> builds;
   int missing_seeds = 0;
   bool selected = false;
-  /// Selected while some of its own runs or its rivals' are missing.
+  /// Selected while runs are missing from it or from the rows that it was chosen among.
   bool provisional = false;
 
   const Score& shape() const { return samples.front().score(); }
   const nlohmann::json& axes() const { return origin->point.axes; }
-  bool has_seeds() const { return samples.size() > 1; }
+  bool has_seeds() const { return samples.size() > 1 && !one_model; }
+  /// In any of its runs.
+  bool gate_saturated() const;
+  bool scores_seen_classes() const { return value("eval.allow_seen_classes") == true; }
   bool outside_weights() const { return samples.front().result->outside_weights; }
+  bool has_kept_copies() const {
+    return samples.front().result->evaluated_preparation.contains("kept_copies");
+  }
   /// Null if it has no such key.
   const nlohmann::json& value(const std::string& key) const;
 };
@@ -64,12 +76,12 @@ struct Row {
 struct Difference {
   const Row* row = nullptr;
   const Row* reference = nullptr;
-  /// Of the two variants' winners, rather than of rows with the same settings. Each kind is one family of
-  /// tests.
+  /// Of the two variants' winners, rather than of rows with the same settings. Holm's correction treats the
+  /// two kinds apart.
   bool of_winners = false;
   Interval points;
   int64_t pairs = 0;
-  /// Otherwise the pairs are the episodes of one seed, which test nothing about the variants.
+  /// If false, the pairs are episodes. That compares two models and not two variants, so there is no p.
   bool over_seeds = false;
   double p = 1;
   double holm_p = 1;
@@ -77,18 +89,19 @@ struct Difference {
   std::string damage;
 };
 
-/// It points into its Evidence, which must outlive it, and into itself.
+/// It holds pointers into its Collection, which must outlive it. It can't be copied, since its differences
+/// point to its rows.
 struct Report {
-  explicit Report(const Evidence& source);
+  explicit Report(const Collection& source);
   Report(const Report&) = delete;
   Report& operator=(const Report&) = delete;
 
-  const Evidence* evidence;
+  const Collection* collection;
   std::vector<Row> rows;
   /// The keys in which rows differ.
   std::vector<std::string> columns;
   std::vector<Difference> differences;
-  std::vector<const Finding*> missing;
+  std::vector<const CollectedResult*> missing;
   std::vector<std::string> notes;
   /// What is wrong with each file that could not be read, and its remedy.
   std::set<std::string> damage;
@@ -104,8 +117,9 @@ void mark_winners(Report& report);
 void compare_with_reference(Report& report);
 
 /// Whether `axes` has a key that is chosen on validation.
-bool has_selected_key(const Evidence& evidence, const nlohmann::json& axes);
+bool has_selected_key(const Collection& collection, const nlohmann::json& axes);
 
+/// A text key for a variant at these values of the axes.
 std::string place_in_sweep(const std::string& variant, const nlohmann::json& axes);
 
 /// The keys of `labels` that are not among `keys`.

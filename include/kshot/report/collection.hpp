@@ -24,7 +24,7 @@ using ReadHistories =
     std::function<std::map<std::string, RunHistory>(const std::filesystem::path& sweep, const SweepIndex&)>;
 
 /// An evaluation that was asked for, whether or not it exists.
-struct Finding {
+struct CollectedResult {
   SweepPoint point;
   std::filesystem::path run;
   RunHistory history;
@@ -36,8 +36,9 @@ struct Finding {
   std::string reference;
 };
 
-struct Evidence {
-  std::vector<Finding> findings;
+/// All that was read from the folders given to `collect`.
+struct Collection {
+  std::vector<CollectedResult> entries;
   std::vector<std::vector<std::string>> axes;
   std::vector<std::string> select;
   std::string reference;
@@ -47,6 +48,6 @@ struct Evidence {
 };
 
 /// Reads each folder: a sweep, a run, or a folder of those. A damaged result counts as missing.
-Evidence gather_evidence(const std::vector<std::string>& folders, const ReadHistories& read_histories);
+Collection collect_results(const std::vector<std::string>& folders, const ReadHistories& read_histories);
 
 }  // namespace kshot
