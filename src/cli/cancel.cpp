@@ -9,7 +9,7 @@ namespace {
 
 void cancel(const Arguments& arguments) {
   const std::string& folder = arguments.operands[0];
-  if (!is_sweep_folder(folder) && Ledger(folder).batches().empty()) {
+  if (!is_sweep_folder(folder) && JobHistory(folder).submissions().empty()) {
     throw InputError("{} is not a sweep's folder, and has no jobs", folder);
   }
   notify(cancel_jobs(folder) ? "cancelled; the command that started the work carries on from its checkpoints"

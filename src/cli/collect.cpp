@@ -6,7 +6,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/text.hpp"
 #include "kshot/report/formats.hpp"
-#include "kshot/sweep/survey.hpp"
+#include "kshot/sweep/run_list.hpp"
 #include "kshot/sweep/sweep.hpp"
 
 namespace kshot {
@@ -14,7 +14,7 @@ namespace {
 
 std::map<std::string, RunHistory> read_histories(const fs::path& sweep, const SweepIndex& index) {
   std::map<std::string, RunHistory> histories;
-  for (const SweepRun& run : survey(index, sweep)) {
+  for (const SweepRun& run : list_runs(index, sweep)) {
     histories[run.id] = {std::string(name_of(run.status.state)), run.status.cause, run.status.log};
   }
   return histories;

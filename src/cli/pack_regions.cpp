@@ -110,10 +110,10 @@ void submit_detector(const Arguments& arguments) {
   const DetectionJob job = detection_job(arguments);
   const SlurmOptions slurm = slurm_options(arguments.text("slurm"));
   const fs::path pack = fs::absolute(job.pack);
-  const BatchTask task{.id = "regions",
-                       .label = "pack regions",
-                       .words = detector_job_words(arguments, job, slurm.site),
-                       .output = unfinished_regions_folder(pack)};
+  const JobTask task{.id = "regions",
+                     .label = "pack regions",
+                     .arguments = detector_job_words(arguments, job, slurm.site),
+                     .output = unfinished_regions_folder(pack)};
   if (!check_detection(job)) return;
   submit_task(slurm, task, pack / ".regions-job", arguments.has("wait"));
   if (arguments.has("wait")) print_box_counts(pack);

@@ -3,7 +3,7 @@
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/formats/json.hpp"
-#include "kshot/sweep/survey.hpp"
+#include "kshot/sweep/run_list.hpp"
 
 namespace kshot {
 namespace {
@@ -46,7 +46,7 @@ void print_status_json(const std::vector<SweepRun>& runs) {
 
 void status(const Arguments& arguments) {
   const SweepIndex index = read_sweep_index(arguments.operands[0]);
-  const auto runs = survey(index, arguments.operands[0]);
+  const auto runs = list_runs(index, arguments.operands[0]);
   if (arguments.has("json")) return print_status_json(runs);
   print_unfinished(runs);
   fmt::print("{}\n", summarise(runs));

@@ -28,16 +28,16 @@ std::string fill_fields(std::string_view text, const std::map<std::string_view, 
 }
 
 /// % is special in the name of a log, and a backslash would stop Slurm from putting in the array index.
-std::string log_pattern(const Batch& batch) {
-  const std::string folder = batch.folder;
+std::string log_pattern(const Submission& submission) {
+  const std::string folder = submission.folder;
   if (folder.find_first_of("\\\n\r") != std::string::npos) {
     throw InputError("Slurm can't write logs under a path with a backslash or a line break: {}", folder);
   }
-  return Batch{.folder = fill_fields(folder, {{"%", "%%"}})}.job_log("%a");
+  return Submission{.folder = fill_fields(folder, {{"%", "%%"}})}.job_log("%a");
 }
 
-Strings sbatch_options(const Site& site, const Batch& batch, const Strings& scheduling) {
-  Strings options{"--job-name=" + batch.owner};
+Strings sbatch_options(const Site& site, const Submission& submission, const Strings& scheduling) {
+  Strings options{"--job-name=" + submission.owner};
   options.insert(options.end(), scheduling.begin(), scheduling.end());
   const auto add = [&]<class T>(std::string_view name, const T& value) {
     if (value != T{}) options.push_back(fmt::format("--{}={}", name, value));
@@ -48,7 +48,8 @@ Strings sbatch_options(const Site& site, const Batch& batch, const Strings& sche
   add("mem", site.mem);
   add("nodes", site.nodes);
   add("ntasks-per-node", site.ranks_per_node);
-  add("cpus-per-task", std::max(site.cpus_per_task, batch.tasks_per_job > 1 ? 1 : 0) * batch.tasks_per_job);
+  add("cpus-per-task",
+      std::max(site.cpus_per_task, submission.tasks_per_job > 1 ? 1 : 0) * submission.tasks_per_job);
   // GPUs asked for by the task are hidden from its peers, which can break NCCL.
   std::vector<std::string> resources;
   if (site.gpus_per_node > 0) {
@@ -61,7 +62,7 @@ Strings sbatch_options(const Site& site, const Batch& batch, const Strings& sche
     if (option.starts_with(gres)) resources.push_back(option.substr(gres.size()));
   }
   if (!resources.empty()) add("gres", fmt::format("{}", fmt::join(resources, ",")));
-  add("output", log_pattern(batch));
+  add("output", log_pattern(submission));
   options.insert(options.end(), {"--open-mode=append", "--requeue",
                                  fmt::format("--signal=B:USR1@{}", site.warning_seconds)});
   std::ranges::copy_if(site.sbatch, std::back_inserter(options),
@@ -103,27 +104,28 @@ Strings launcher_words(const Site& site, const fs::path& mpirun) {
   return words;
 }
 
-std::string task_cases(const Site& site, const Batch& batch, std::span<const BatchTask> tasks) {
+std::string task_cases(const Site& site, const Submission& submission, std::span<const JobTask> tasks) {
   Strings lines;
   for (size_t slot = 0; slot < tasks.size(); ++slot) {
-    const BatchTask& task = tasks[slot];
+    const JobTask& task = tasks[slot];
     Strings words{std::to_string(slot), task.label, task.output};
-    words.insert(words.end(), task.words.begin(), task.words.end());
-    if (task.threads == 0 && (site.cpus_per_task > 0 || batch.tasks_per_job > 1)) {
+    words.insert(words.end(), task.arguments.begin(), task.arguments.end());
+    if (task.threads == 0 && (site.cpus_per_task > 0 || submission.tasks_per_job > 1)) {
       words.push_back(fmt::format("threads={}", std::max(1, site.cpus_per_task)));
     }
-    if (slot % batch.tasks_per_job == 0) lines.push_back(fmt::format("  {})", slot / batch.tasks_per_job));
+    if (slot % submission.tasks_per_job == 0)
+      lines.push_back(fmt::format("  {})", slot / submission.tasks_per_job));
     lines.push_back("    start " + shell_quoted(words));
-    if ((slot + 1) % batch.tasks_per_job == 0 || slot + 1 == tasks.size()) lines.back() += " ;;";
+    if ((slot + 1) % submission.tasks_per_job == 0 || slot + 1 == tasks.size()) lines.back() += " ;;";
   }
   return fmt::format("{}", fmt::join(lines, "\n"));
 }
 
 }  // namespace
 
-JobScript make_job_script(const Site& site, const Batch& batch, std::span<const BatchTask> tasks,
+JobScript make_job_script(const Site& site, const Submission& submission, std::span<const JobTask> tasks,
                           const Strings& scheduling, const fs::path& program, const fs::path& mpirun) {
-  const Strings options = sbatch_options(site, batch, scheduling);
+  const Strings options = sbatch_options(site, submission, scheduling);
   Strings directives(options.size());
   std::ranges::transform(options, directives.begin(), directive);
   return {options, fill_fields(embedded_files().at("slurm/job.sh.in"),
@@ -131,9 +133,9 @@ JobScript make_job_script(const Site& site, const Batch& batch, std::span<const 
                                 {"# @SETUP@", fmt::format("{}", fmt::join(site.setup, "\n"))},
                                 {"@SECONDS_TO_SAVE@", std::to_string(site.warning_seconds * 3 / 4)},
                                 {"@PROGRAM@", shell_quoted({program})},
-                                {"@BATCH@", shell_quoted({batch.folder})},
+                                {"@FOLDER@", shell_quoted({submission.folder})},
                                 {"@LAUNCHER@", shell_quoted(launcher_words(site, mpirun))},
-                                {"  # @TASKS@", task_cases(site, batch, tasks)}})};
+                                {"  # @TASKS@", task_cases(site, submission, tasks)}})};
 }
 
 }  // namespace kshot

@@ -46,14 +46,14 @@ Strings group_gpus(int gpus, int ranks) {
   return groups;
 }
 
-Seating arrange(const LocalOptions& options, const std::vector<BatchTask>& tasks) {
+Seating arrange(const LocalOptions& options, const std::vector<JobTask>& tasks) {
   constexpr int64_t memory_per_rank = int64_t{4} << 30U;
   const int64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   int threads = 1;
-  for (const BatchTask& task : tasks) threads = std::max(threads, task.threads.value_or(0));
+  for (const JobTask& task : tasks) threads = std::max(threads, task.threads.value_or(0));
 
   Seating seating;
-  if (!std::ranges::all_of(tasks, &BatchTask::wants_cpu))
+  if (!std::ranges::all_of(tasks, &JobTask::wants_cpu))
     seating.gpu_groups = group_gpus(options.gpus, options.ranks);
   int64_t room = std::min<int64_t>(available_cores() / threads, memory / memory_per_rank) / options.ranks;
   if (!seating.gpu_groups.empty()) room = std::ssize(seating.gpu_groups);
@@ -63,8 +63,8 @@ Seating arrange(const LocalOptions& options, const std::vector<BatchTask>& tasks
   return seating;
 }
 
-Strings command_of(const BatchTask& task, const fs::path& program, const LocalOptions& options, int threads) {
-  Strings words = task.words;
+Strings command_of(const JobTask& task, const fs::path& program, const LocalOptions& options, int threads) {
+  Strings words = task.arguments;
   if (task.threads == 0) words.push_back(fmt::format("threads={}", threads));
   if (options.ranks > 1) return options.mpirun_command(options.ranks, program, words);
   words.insert(words.begin(), program);
@@ -83,14 +83,14 @@ Strings environment_at(const Seating& seating, size_t seat) {
   return environment;
 }
 
-/// Runs the tasks of one batch, a seat at a time, and carries on past failures.
+/// Runs the tasks of one submission, a seat at a time, and carries on past failures.
 class LocalPass {
  public:
-  LocalPass(const LocalOptions& options, const std::vector<BatchTask>& tasks, const Batch& batch,
+  LocalPass(const LocalOptions& options, const std::vector<JobTask>& tasks, const Submission& submission,
             fs::path program)
       : options_(&options),
         tasks_(&tasks),
-        batch_(&batch),
+        submission_(&submission),
         program_(std::move(program)),
         seating_(arrange(options, tasks)),
         seats_(seating_.seats),
@@ -99,7 +99,8 @@ class LocalPass {
   }
 
   bool run() {
-    notify(fmt::format("running {} at a time, with logs in {}", seating_.seats, batch_->folder.string()));
+    notify(
+        fmt::format("running {} at a time, with logs in {}", seating_.seats, submission_->folder.string()));
     while (advance()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return succeeded_.size() == tasks_->size();
   }
@@ -113,7 +114,7 @@ class LocalPass {
 
   /// False once nothing runs and nothing can start.
   bool advance() {
-    if (!stopping_ && (options_->stop_requested() || fs::exists(batch_->cancel_file()))) stop();
+    if (!stopping_ && (options_->stop_requested() || fs::exists(submission_->cancel_file()))) stop();
     for (auto& child : seats_) {
       const auto status = child ? exit_status(child->process) : std::nullopt;
       if (!child || !status) continue;
@@ -143,27 +144,27 @@ class LocalPass {
     const size_t slot = *ready;
     waiting_.erase(ready);
     const Strings command = command_of((*tasks_)[slot], program_, *options_, seating_.threads);
-    return Child{start_process(command, environment_at(seating_, seat), batch_->log(slot)), slot};
+    return Child{start_process(command, environment_at(seating_, seat), submission_->log(slot)), slot};
   }
 
   void finish(const Child& child, int status) {
-    const BatchTask& task = (*tasks_)[child.slot];
+    const JobTask& task = (*tasks_)[child.slot];
     constexpr int resumable = static_cast<int>(ExitCode::resumable);
     // The request to stop kills a run that has not yet set up its handler.
     if (stopping_ && status == 128 + SIGUSR1) status = resumable;
-    write_file(batch_->exit_file(child.slot), fmt::format("{}\n", status));
+    write_file(submission_->exit_file(child.slot), fmt::format("{}\n", status));
     if (status == 0) {
       succeeded_.insert(task.id);
       notify(fmt::format("done in {:.1f} s: {}", child.age.seconds(), task.label));
     } else if (status != resumable) {
-      notify(fmt::format("failed: {}: {}", task.label, cause_of_exit(batch_->log(child.slot), status)));
+      notify(fmt::format("failed: {}: {}", task.label, cause_of_exit(submission_->log(child.slot), status)));
     }
     progress_.advance();
   }
 
   const LocalOptions* options_;
-  const std::vector<BatchTask>* tasks_;
-  const Batch* batch_;
+  const std::vector<JobTask>* tasks_;
+  const Submission* submission_;
   fs::path program_;
   Seating seating_;
   std::vector<std::optional<Child>> seats_;
@@ -185,21 +186,21 @@ class LocalExecutor final : public Executor {
     }
   }
 
-  void preview(const Work& work, Ledger& ledger, Monitor& /*monitor*/) override {
+  void preview(const Work& work, JobHistory& history, Monitor& /*monitor*/) override {
     const int threads = arrange(options_, work.tasks).threads;
-    for (const BatchTask& task : work.tasks) {
-      fmt::print("{}\n", shell_quoted(command_of(task, ledger.frozen_program(), options_, threads)));
+    for (const JobTask& task : work.tasks) {
+      fmt::print("{}\n", shell_quoted(command_of(task, history.frozen_program(), options_, threads)));
     }
   }
 
-  bool run(const Work& work, Ledger& ledger, Monitor& /*monitor*/) override {
+  bool run(const Work& work, JobHistory& history, Monitor& /*monitor*/) override {
     if (work.tasks.empty()) return true;
-    ledger.freeze_program();
+    history.freeze_program();
     options_.catch_stop_signals();
-    Batch& batch = ledger.add(work.tasks);
-    batch.owner = Claim::holder(ledger.folder()).value_or("");
-    batch.save();
-    return LocalPass(options_, work.tasks, batch, ledger.frozen_program()).run();
+    Submission& submission = history.add(work.tasks);
+    submission.owner = Claim::owner(history.folder()).value_or("");
+    submission.save();
+    return LocalPass(options_, work.tasks, submission, history.frozen_program()).run();
   }
 
  private:

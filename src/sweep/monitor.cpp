@@ -15,15 +15,15 @@ namespace kshot {
 namespace {
 
 std::optional<int> recorded_exit(const Attempt& attempt) {
-  std::ifstream file(attempt.batch->exit_file(attempt.slot));
+  std::ifstream file(attempt.submission->exit_file(attempt.slot));
   int status = 0;
   return file >> status ? std::optional(status) : std::nullopt;
 }
 
 /// What the files say of an attempt that no longer runs. `ending` is the executor's word on it, if any.
-TaskStatus after_the_end(const Attempt& attempt, const std::string& ending) {
-  const Batch& batch = *attempt.batch;
-  const fs::path log = batch.log(attempt.slot);
+TaskStatus ended_status(const Attempt& attempt, const std::string& ending) {
+  const Submission& submission = *attempt.submission;
+  const fs::path log = submission.log(attempt.slot);
   const auto status = recorded_exit(attempt);
   if (status == 0)
     return {TaskState::missing, "it ended well, but without the results that the sweep now needs"};
@@ -31,10 +31,10 @@ TaskStatus after_the_end(const Attempt& attempt, const std::string& ending) {
     return {TaskState::failed, cause_of_exit(log, *status)};
   }
   const TaskState state = fs::exists(log) ? TaskState::stopped : TaskState::missing;
-  if (fs::exists(batch.cancel_file())) return {state, "cancelled"};
+  if (fs::exists(submission.cancel_file())) return {state, "cancelled"};
   if (status) return {state, cause_of_exit(log, *status)};
   if (!ending.empty()) return {state, ending};
-  if (fs::exists(batch.refusal_file())) return {state, read_file(batch.refusal_file())};
+  if (fs::exists(submission.refusal_file())) return {state, read_file(submission.refusal_file())};
   return {state, state == TaskState::stopped ? "interrupted" : "it never started"};
 }
 
@@ -54,38 +54,39 @@ std::string_view name_of(TaskState state) {
   return names.at(static_cast<size_t>(state));
 }
 
-Monitor::Monitor(const Ledger& ledger) : ledger_(&ledger), holder_(Claim::holder(ledger.folder())) {}
+Monitor::Monitor(const JobHistory& history)
+    : history_(&history), claim_owner_(Claim::owner(history.folder())) {}
 
 TaskStatus Monitor::status(const std::string& id, const std::function<bool()>& is_done) {
-  const auto attempt = ledger_->latest(id);
+  const auto attempt = history_->latest(id);
   if (is_done()) return {TaskState::done};
   if (!attempt) return {TaskState::missing, "not submitted"};
-  TaskStatus status = attempt->batch->on_slurm ? from_slurm(*attempt) : from_this_machine(*attempt);
+  TaskStatus status = attempt->submission->on_slurm ? from_slurm(*attempt) : from_this_machine(*attempt);
   // It may have finished while Slurm was answering.
   if (is_done()) return {TaskState::done};
-  if (const fs::path log = attempt->batch->log(attempt->slot); fs::exists(log)) status.log = log;
+  if (const fs::path log = attempt->submission->log(attempt->slot); fs::exists(log)) status.log = log;
   return status;
 }
 
-std::map<std::string, const Batch*> Monitor::active_arrays() {
-  std::map<std::string, const Batch*> arrays;
+std::map<std::string, const Submission*> Monitor::active_arrays() {
+  std::map<std::string, const Submission*> arrays;
   for (const auto& [key, job] : queue()) {
     if (job.has_ended() || arrays.contains(job.array)) continue;
-    const auto batch = std::ranges::find(ledger_->batches(), key.first, &Batch::owner);
-    if (batch != ledger_->batches().end()) arrays[job.array] = &*batch;
+    const auto submission = std::ranges::find(history_->submissions(), key.first, &Submission::owner);
+    if (submission != history_->submissions().end()) arrays[job.array] = &*submission;
   }
   return arrays;
 }
 
-const Batch* Monitor::active_local_batch() const {
-  const auto& batches = ledger_->batches();
-  return !batches.empty() && batches.back().owner == holder_ ? &batches.back() : nullptr;
+const Submission* Monitor::active_local_submission() const {
+  const auto& submissions = history_->submissions();
+  return !submissions.empty() && submissions.back().owner == claim_owner_ ? &submissions.back() : nullptr;
 }
 
 const slurm::Queue& Monitor::queue() {
   if (queue_) return *queue_;
   try {
-    return queue_.emplace(slurm::read_queue(*ledger_));
+    return queue_.emplace(slurm::read_queue(*history_));
   } catch (const Failure& error) {
     queue_error_ = error.what();
     return queue_.emplace();
@@ -93,33 +94,34 @@ const slurm::Queue& Monitor::queue() {
 }
 
 TaskStatus Monitor::from_slurm(const Attempt& attempt) {
-  const Batch& batch = *attempt.batch;
-  const size_t index = attempt.slot / batch.tasks_per_job;
-  const auto found = queue().find({batch.owner, index});
+  const Submission& submission = *attempt.submission;
+  const size_t index = attempt.slot / submission.tasks_per_job;
+  const auto found = queue().find({submission.owner, index});
   const slurm::Job* job = found == queue().end() ? nullptr : &found->second;
   if (job != nullptr && job->state == "PENDING") {
     return {TaskState::queued, job->reason == "None" ? "" : job->reason, job->id()};
   }
   if (job != nullptr && !job->has_ended())
-    return {TaskState::running, latest_news(batch.log(attempt.slot)), job->id()};
+    return {TaskState::running, last_log_line(submission.log(attempt.slot)), job->id()};
   if (!queue_error_.empty() && !recorded_exit(attempt)) return {TaskState::unknown, queue_error_};
 
-  std::string ending = slurm_verdict(batch.job_log(std::to_string(index)));
+  std::string ending = slurm_end_message(submission.job_log(std::to_string(index)));
   if (ending.empty() && job != nullptr) ending = fmt::format("job {} ended as {}", job->id(), job->state);
-  return after_the_end(attempt, ending.empty() ? "" : "Slurm: " + ending);
+  return ended_status(attempt, ending.empty() ? "" : "Slurm: " + ending);
 }
 
 TaskStatus Monitor::from_this_machine(const Attempt& attempt) const {
-  if (attempt.batch != active_local_batch() || recorded_exit(attempt)) return after_the_end(attempt, "");
-  const fs::path log = attempt.batch->log(attempt.slot);
-  return fs::exists(log) ? TaskStatus{TaskState::running, latest_news(log)} : TaskStatus{TaskState::queued};
+  if (attempt.submission != active_local_submission() || recorded_exit(attempt))
+    return ended_status(attempt, "");
+  const fs::path log = attempt.submission->log(attempt.slot);
+  return fs::exists(log) ? TaskStatus{TaskState::running, last_log_line(log)} : TaskStatus{TaskState::queued};
 }
 
 void wait_for_jobs(const fs::path& folder) {
   std::string last_error;
   poll([&] {
-    const Ledger ledger(folder);
-    Monitor monitor(ledger);
+    const JobHistory history(folder);
+    Monitor monitor(history);
     const bool is_idle = monitor.active_arrays().empty();
     if (monitor.queue_error() != std::exchange(last_error, monitor.queue_error()) && !last_error.empty()) {
       notify(last_error + "; still waiting");
@@ -129,24 +131,24 @@ void wait_for_jobs(const fs::path& folder) {
 }
 
 bool cancel_jobs(const fs::path& folder) {
-  const Ledger ledger(folder);
-  Monitor monitor(ledger);
-  const Batch* local = monitor.active_local_batch();
+  const JobHistory history(folder);
+  Monitor monitor(history);
+  const Submission* local = monitor.active_local_submission();
   if (local != nullptr) write_file(local->cancel_file(), "");
   Strings arrays;
-  for (const auto& [array, batch] : monitor.active_arrays()) {
-    write_file(batch->cancel_file(), "");
+  for (const auto& [array, submission] : monitor.active_arrays()) {
+    write_file(submission->cancel_file(), "");
     arrays.push_back(array);
   }
   if (!monitor.queue_error().empty())
     throw Failure("cannot cancel the Slurm jobs: {}", monitor.queue_error());
-  if (!arrays.empty()) slurm::cancel(ledger, arrays);
+  if (!arrays.empty()) slurm::cancel(history, arrays);
   if (arrays.empty() && local == nullptr) return false;
 
   // A job that is still ending counts as running, so a submission straight after would pass it over.
   const auto all_ended = [&] {
-    Monitor now(ledger);
-    return now.active_local_batch() == nullptr && now.active_arrays().empty();
+    Monitor now(history);
+    return now.active_local_submission() == nullptr && now.active_arrays().empty();
   };
   if (!poll(all_ended, 90)) notify("some runs are still ending; 'kshot status' shows them");
   return true;

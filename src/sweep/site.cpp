@@ -39,7 +39,7 @@ Strings lines_in(const std::string& name, const toml::node& node) {
   return lines;
 }
 
-void refuse_if_ours(const std::string& option) {
+void refuse_reserved(const std::string& option) {
   constexpr std::array<std::string_view, 22> ours{"--array",
                                                   "-a",
                                                   "--job-name",
@@ -80,7 +80,7 @@ std::string sbatch_option(std::string line) {
   if (!line.starts_with('-') || (!quoted && value.find(" -") != std::string::npos)) {
     throw InputError("'{}' must be one sbatch option, such as \"--qos=high\"", line);
   }
-  refuse_if_ours(name);
+  refuse_reserved(name);
   if (quoted) value = value.substr(1, value.size() - 2);
   // Otherwise a run could hold a GPU and train on the CPU.
   if (name == "--gpus" || name == "-G" || name == "--gpus-per-node" ||

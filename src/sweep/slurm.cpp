@@ -21,20 +21,20 @@ bool would_interfere(std::string_view entry) {
   return entry.starts_with("SLURM_") && !finds_controller && std::getenv("SLURM_JOB_ID") != nullptr;
 }
 
-std::string complaint_in(const Strings& command, const Captured& output) {
+std::string error_message_of(const Strings& command, const Captured& output) {
   if (output.status == 127) return fmt::format("{} is not on the PATH", command.front());
   return fmt::format("{} failed: {}", command.front(), fmt::join(output.lines, "; "));
 }
 
 std::vector<std::string> ask(const Strings& command) {
   Captured output = capture(command, environment_without(would_interfere));
-  if (output.status != 0) throw Failure("{}", complaint_in(command, output));
+  if (output.status != 0) throw Failure("{}", error_message_of(command, output));
   return std::move(output.lines);
 }
 
-void add_clusters(const Ledger& ledger, Strings& command) {
+void add_clusters(const JobHistory& history, Strings& command) {
   std::set<std::string> clusters;
-  for (const Batch& batch : ledger.batches()) clusters.insert(batch.cluster);
+  for (const Submission& submission : history.submissions()) clusters.insert(submission.cluster);
   clusters.erase("");
   if (!clusters.empty()) command.push_back(fmt::format("--clusters={}", fmt::join(clusters, ",")));
 }
@@ -49,10 +49,10 @@ bool Job::has_ended() const {
 }
 
 // Jobs are found by name, since sbatch may time out and have queued them all the same.
-Queue read_queue(const Ledger& ledger) {
+Queue read_queue(const JobHistory& history) {
   Strings names;
-  for (const Batch& batch : ledger.batches()) {
-    if (batch.on_slurm) names.push_back(batch.owner);
+  for (const Submission& submission : history.submissions()) {
+    if (submission.on_slurm) names.push_back(submission.owner);
   }
   if (names.empty()) return {};
   Strings command{"squeue",
@@ -62,7 +62,7 @@ Queue read_queue(const Ledger& ledger) {
                   "--states=all",
                   "--format=%j %F %K %T %r",
                   fmt::format("--name={}", fmt::join(names, ","))};
-  add_clusters(ledger, command);
+  add_clusters(history, command);
 
   Queue queue;
   for (const auto& line : ask(command)) {
@@ -76,9 +76,9 @@ Queue read_queue(const Ledger& ledger) {
   return queue;
 }
 
-void cancel(const Ledger& ledger, const Strings& arrays) {
+void cancel(const JobHistory& history, const Strings& arrays) {
   Strings command{"scancel", "--quiet"};
-  add_clusters(ledger, command);
+  add_clusters(history, command);
   command.insert(command.end(), arrays.begin(), arrays.end());
   ask(command);
 }
@@ -94,13 +94,13 @@ size_t largest_array() {
   return largest;
 }
 
-bool Submission::hit_job_limit() const {
+bool SbatchReply::hit_job_limit() const {
   constexpr std::array<std::string_view, 4> signs{"MaxSubmit", "SubmitJob", "job submit limit",
                                                   "temporarily unavailable"};
   return std::ranges::any_of(signs, [&](auto sign) { return refusal.find(sign) != std::string::npos; });
 }
 
-Submission submit(const Strings& options, const std::filesystem::path& script) {
+SbatchReply submit(const Strings& options, const std::filesystem::path& script) {
   Strings command{"sbatch", "--parsable"};
   command.insert(command.end(), options.begin(), options.end());
   command.push_back(script);
@@ -112,7 +112,7 @@ Submission submit(const Strings& options, const std::filesystem::path& script) {
     if (end > 0 && (*line)[end] == ';')
       return {.array = line->substr(0, end), .cluster = line->substr(end + 1)};
   }
-  return {.refusal = complaint_in(command, output)};
+  return {.refusal = error_message_of(command, output)};
 }
 
 }  // namespace kshot::slurm

@@ -23,8 +23,9 @@ std::string job_name(const fs::path& folder) {
   return fmt::format("kshot-{}-{:08x}", name, std::random_device()());
 }
 
-/// The closing task needs one core, briefly. A site without `mem` may have an option that excludes ours.
-Site site_for_closing(const Site& site) {
+/// The task that collects needs one core, briefly. A site without `mem` may have an option that excludes
+/// ours.
+Site site_for_collecting(const Site& site) {
   constexpr int64_t longest = 600;
   Site small{.partition = site.partition,
              .account = site.account,
@@ -68,24 +69,25 @@ class Throttle {
 /// One pass over a piece of work, which either submits its arrays or prints them.
 class Submitter {
  public:
-  Submitter(const SlurmOptions& options, size_t array_size, Ledger& ledger, Monitor& monitor, bool only_print)
+  Submitter(const SlurmOptions& options, size_t array_size, JobHistory& history, Monitor& monitor,
+            bool only_print)
       : options_(&options),
         array_size_(array_size),
-        ledger_(&ledger),
+        history_(&history),
         monitor_(&monitor),
         only_print_(only_print) {}
 
   void submit(const Work& work) {
-    for (const auto& [array, batch] : monitor_->active_arrays()) {
-      if (!work.closing || batch->ids.front() != work.closing->id) arrays_.push_back(array);
+    for (const auto& [array, submission] : monitor_->active_arrays()) {
+      if (!work.collect || submission->ids.front() != work.collect->id) arrays_.push_back(array);
     }
     if (!monitor_->queue_error().empty()) throw Failure("nothing was submitted: {}", monitor_->queue_error());
-    if (!only_print_) ledger_->freeze_program();
+    if (!only_print_) history_->freeze_program();
 
     Throttle throttle(jobs_at_once(), arrays_);
     for (const auto& [after, tasks] : by_prerequisite(work.tasks))
       submit_group(tasks, throttle, work.tasks.size());
-    if (work.closing && (!work.tasks.empty() || !is_queued(work.closing->id))) submit_closing(*work.closing);
+    if (work.collect && (!work.tasks.empty() || !is_queued(work.collect->id))) submit_collect(*work.collect);
   }
 
  private:
@@ -96,9 +98,9 @@ class Submitter {
   }
 
   /// Tasks that wait for nothing come first, under the empty name.
-  static std::map<std::string, std::vector<BatchTask>> by_prerequisite(const std::vector<BatchTask>& tasks) {
-    std::map<std::string, std::vector<BatchTask>> groups;
-    for (const BatchTask& task : tasks) groups[task.after].push_back(task);
+  static std::map<std::string, std::vector<JobTask>> by_prerequisite(const std::vector<JobTask>& tasks) {
+    std::map<std::string, std::vector<JobTask>> groups;
+    for (const JobTask& task : tasks) groups[task.after].push_back(task);
     return groups;
   }
 
@@ -120,33 +122,33 @@ class Submitter {
     return options;
   }
 
-  slurm::Submission submit_array(const Site& where, std::span<const BatchTask> tasks, const Strings& place) {
-    Batch& batch = ledger_->add(tasks);
-    batch.on_slurm = true;
-    batch.owner = job_name(ledger_->folder());
-    batch.tasks_per_job = where.runs_per_gpu;
+  slurm::SbatchReply submit_array(const Site& where, std::span<const JobTask> tasks, const Strings& place) {
+    Submission& submission = history_->add(tasks);
+    submission.on_slurm = true;
+    submission.owner = job_name(history_->folder());
+    submission.tasks_per_job = where.runs_per_gpu;
     const JobScript script =
-        make_job_script(where, batch, tasks, place, ledger_->frozen_program(),
+        make_job_script(where, submission, tasks, place, history_->frozen_program(),
                         where.launcher == "mpirun" ? options_->find_mpirun() : fs::path());
     if (only_print_) {
-      fmt::print("\n# {}\n{}", shell_quoted({batch.folder / "job.sh"}), script.text);
-      return {.array = "ARRAY" + batch.folder.filename().string()};
+      fmt::print("\n# {}\n{}", shell_quoted({submission.folder / "job.sh"}), script.text);
+      return {.array = "ARRAY" + submission.folder.filename().string()};
     }
-    batch.save();
-    write_file(batch.folder / "job.sh", script.text);
-    auto answer = slurm::submit(script.options, batch.folder / "job.sh");
+    submission.save();
+    write_file(submission.folder / "job.sh", script.text);
+    auto answer = slurm::submit(script.options, submission.folder / "job.sh");
     if (answer.hit_job_limit()) {
-      ledger_->withdraw_last();
+      history_->withdraw_last();
     } else if (answer.array.empty()) {
-      write_file(batch.refusal_file(), answer.refusal);
+      write_file(submission.refusal_file(), answer.refusal);
     } else if (!answer.cluster.empty()) {
-      batch.cluster = answer.cluster;
-      batch.save();
+      submission.cluster = answer.cluster;
+      submission.save();
     }
     return answer;
   }
 
-  void submit_group(std::span<const BatchTask> tasks, Throttle& throttle, size_t total) {
+  void submit_group(std::span<const JobTask> tasks, Throttle& throttle, size_t total) {
     const size_t per_job = site().runs_per_gpu;
     while (!tasks.empty()) {
       const size_t jobs = std::min(array_size_, (tasks.size() + per_job - 1) / per_job);
@@ -169,14 +171,14 @@ class Submitter {
     }
   }
 
-  [[noreturn]] void throw_refusal(const slurm::Submission& answer, size_t total) const {
+  [[noreturn]] void throw_refusal(const slurm::SbatchReply& answer, size_t total) const {
     if (jobs_.empty() && !answer.hit_job_limit()) throw InputError("{}", answer.refusal);
     throw Stopped("Slurm took {} of {} runs, and then {}", jobs_.size(), total, answer.refusal);
   }
 
-  void submit_closing(const BatchTask& task) {
+  void submit_collect(const JobTask& task) {
     if (arrays_.empty()) return;
-    const auto answer = submit_array(site_for_closing(site()), {&task, 1}, scheduling(1, "", arrays_));
+    const auto answer = submit_array(site_for_collecting(site()), {&task, 1}, scheduling(1, "", arrays_));
     if (!answer.array.empty()) return;
     notify(fmt::format(
         "the runs are queued, but the job that collects is not, so run 'kshot collect' when they end. {}",
@@ -185,7 +187,7 @@ class Submitter {
 
   const SlurmOptions* options_;
   size_t array_size_;
-  Ledger* ledger_;
+  JobHistory* history_;
   Monitor* monitor_;
   bool only_print_;
   /// Every array that is queued or running, and the job of each task submitted in this pass.
@@ -218,12 +220,12 @@ class SlurmExecutor final : public Executor {
     array_size_ = std::min(array_size_, slurm::largest_array());
   }
 
-  void preview(const Work& work, Ledger& ledger, Monitor& monitor) override {
-    Submitter(options_, array_size_, ledger, monitor, true).submit(work);
+  void preview(const Work& work, JobHistory& history, Monitor& monitor) override {
+    Submitter(options_, array_size_, history, monitor, true).submit(work);
   }
 
-  bool run(const Work& work, Ledger& ledger, Monitor& monitor) override {
-    Submitter(options_, array_size_, ledger, monitor, false).submit(work);
+  bool run(const Work& work, JobHistory& history, Monitor& monitor) override {
+    Submitter(options_, array_size_, history, monitor, false).submit(work);
     return true;
   }
 

@@ -4,7 +4,6 @@
 #include <ranges>
 #include <set>
 
-#include "agenda.hpp"
 #include "kshot/core/error.hpp"
 #include "kshot/core/files.hpp"
 #include "kshot/core/progress.hpp"
@@ -12,8 +11,9 @@
 #include "kshot/store/stored_format.hpp"
 #include "kshot/sweep/plan.hpp"
 #include "kshot/sweep/replaced_runs.hpp"
+#include "kshot/sweep/run_list.hpp"
 #include "kshot/sweep/shell.hpp"
-#include "kshot/sweep/survey.hpp"
+#include "pending_work.hpp"
 
 namespace kshot {
 namespace {
@@ -56,16 +56,16 @@ bool all_done(const std::vector<SweepRun>& runs) {
 }
 
 /// No run is discarded until all of the work is queued or done.
-void hand_over(const Agenda& agenda, Executor& executor, Ledger& ledger, Monitor& monitor) {
-  ReplacedRuns replaced(ledger.folder());
-  const auto earlier_batches = std::ssize(ledger.batches());
+void run_pending(const PendingWork& pending, Executor& executor, JobHistory& history, Monitor& monitor) {
+  ReplacedRuns replaced(history.folder());
+  const auto earlier_submissions = std::ssize(history.submissions());
   try {
-    for (const auto& id : agenda.fresh()) replaced.set_aside(id);
-    if (!executor.run(agenda.work(), ledger, monitor)) return replaced.keep();
+    for (const auto& id : pending.fresh()) replaced.set_aside(id);
+    if (!executor.run(pending.work(), history, monitor)) return replaced.keep();
   } catch (const std::exception& error) {
     if (replaced.empty()) throw;
-    const auto batches = ledger.batches() | std::views::drop(earlier_batches);
-    if (std::ranges::any_of(batches, &Batch::was_accepted)) {
+    const auto submissions = history.submissions() | std::views::drop(earlier_submissions);
+    if (std::ranges::any_of(submissions, &Submission::was_accepted)) {
       replaced.keep();
       throw;
     }
@@ -96,24 +96,24 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
     claim.emplace(request.out);
   }
   note_dropped_runs(request.out, plan);
-  Ledger ledger(request.out);
-  Monitor monitor(ledger);
-  const Agenda agenda(request, plan, ledger, monitor);
-  notify(fmt::format("{}; {} to start", summarise(agenda.runs()), agenda.work().tasks.size()));
+  JobHistory history(request.out);
+  Monitor monitor(history);
+  const PendingWork pending(request, plan, history, monitor);
+  notify(fmt::format("{}; {} to start", summarise(pending.runs()), pending.work().tasks.size()));
   if (request.dry_run) {
-    for (const BatchTask& task : agenda.work().tasks)
+    for (const JobTask& task : pending.work().tasks)
       fmt::print("# {}: {}\n", task.id, shell_quoted({task.label}));
-    executor.preview(agenda.work(), ledger, monitor);
+    executor.preview(pending.work(), history, monitor);
   } else {
-    agenda.prepare_folder();
-    hand_over(agenda, executor, ledger, monitor);
+    pending.prepare_folder();
+    run_pending(pending, executor, history, monitor);
   }
-  return all_done(agenda.runs());
+  return all_done(pending.runs());
 }
 
 void require_finished(const fs::path& folder) {
   const SweepIndex index = read_sweep_index(folder);
-  const auto runs = survey(index, folder);
+  const auto runs = list_runs(index, folder);
   for (const SweepRun& run : runs) {
     if (run.is_pretraining || run.status.state != TaskState::failed) continue;
     throw Failure("{}. {}: {} (log: {})", summarise(runs), run.label, run.status.cause,

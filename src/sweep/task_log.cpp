@@ -32,7 +32,7 @@ std::vector<std::string> last_lines(const std::filesystem::path& log) {
 
 }  // namespace
 
-std::string latest_news(const std::filesystem::path& log) {
+std::string last_log_line(const std::filesystem::path& log) {
   const auto lines = last_lines(log);
   return lines.empty() ? "" : lines.front();
 }
@@ -49,7 +49,7 @@ std::string cause_of_exit(const std::filesystem::path& log, int status) {
   return fmt::format("exit status {}{}", status, lines.empty() ? "" : ": " + lines.front());
 }
 
-std::string slurm_verdict(const std::filesystem::path& job_log) {
+std::string slurm_end_message(const std::filesystem::path& job_log) {
   for (const auto& line : last_lines(job_log)) {
     const size_t start = line.find("*** ");
     if (start != std::string::npos) return line.substr(start + 4, line.rfind(" ***") - start - 4);

@@ -31,9 +31,9 @@ TEST(Claim, RefusesASecondHolderAndLeavesNothingBehind) {
     const Claim first(folder.path());
     EXPECT_THROW(Claim{folder.path()}, InputError);
     EXPECT_NO_THROW(first.check());
-    EXPECT_TRUE(Claim::holder(folder.path()));
+    EXPECT_TRUE(Claim::owner(folder.path()));
   }
-  EXPECT_FALSE(Claim::holder(folder.path()));
+  EXPECT_FALSE(Claim::owner(folder.path()));
   EXPECT_TRUE(fs::is_empty(folder.path()));
 }
 
@@ -67,7 +67,7 @@ TEST(Claim, TakesOverFromAKilledProcessEvenBeforeItIsReaped) {
   siginfo_t ending{};
   ASSERT_EQ(waitid(P_PID, child, &ending, WEXITED | WNOWAIT), 0);
   ASSERT_TRUE(fs::exists(folder.path() / ".claim-1"));
-  EXPECT_FALSE(Claim::holder(folder.path()));
+  EXPECT_FALSE(Claim::owner(folder.path()));
   EXPECT_NO_THROW(Claim(folder.path()).check());
   waitpid(child, nullptr, 0);
 }

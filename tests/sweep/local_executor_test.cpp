@@ -8,11 +8,11 @@ namespace kshot {
 namespace {
 
 /// Runs each task's first word as a bash script, in the place of two ranks. Gives each task's log.
-Strings logs_after(const std::vector<BatchTask>& tasks, int gpus) {
+Strings logs_after(const std::vector<JobTask>& tasks, int gpus) {
   const TemporaryFolder folder;
   const Claim claim(folder.path());
-  Ledger ledger(folder.path());
-  Monitor monitor(ledger);
+  JobHistory history(folder.path());
+  Monitor monitor(history);
   const auto in_bash = [](int, const fs::path&, const Strings& words) {
     return Strings{"bash", "-c", words.front()};
   };
@@ -21,10 +21,10 @@ Strings logs_after(const std::vector<BatchTask>& tasks, int gpus) {
                        .mpirun_command = in_bash,
                        .catch_stop_signals = [] {},
                        .stop_requested = [] { return false; }})
-      ->run({.tasks = tasks}, ledger, monitor);
+      ->run({.tasks = tasks}, history, monitor);
   Strings logs;
   for (size_t slot = 0; slot < tasks.size(); ++slot) {
-    const fs::path log = ledger.batches().back().log(slot);
+    const fs::path log = history.submissions().back().log(slot);
     logs.push_back(fs::exists(log) ? read_file(log) : "never started");
   }
   return logs;
@@ -32,15 +32,15 @@ Strings logs_after(const std::vector<BatchTask>& tasks, int gpus) {
 
 TEST(LocalExecutor, GivesEachRunGpusOfItsOwn) {
   setenv("CUDA_VISIBLE_DEVICES", "7,5,3,1,0", 1);
-  const BatchTask task{.words = {"printf %s $CUDA_VISIBLE_DEVICES"}};
+  const JobTask task{.arguments = {"printf %s $CUDA_VISIBLE_DEVICES"}};
   EXPECT_EQ(logs_after({task, task}, 5), (Strings{"7,5", "3,1"}));
 }
 
 TEST(LocalExecutor, StartsATaskOnlyAfterItsPrerequisiteHasSucceeded) {
-  const std::vector<BatchTask> tasks{{.id = "bad", .words = {"false"}},
-                                     {.id = "good", .words = {"true"}},
-                                     {.id = "a", .words = {"printf a"}, .after = "bad"},
-                                     {.id = "b", .words = {"printf b"}, .after = "good"}};
+  const std::vector<JobTask> tasks{{.id = "bad", .arguments = {"false"}},
+                                   {.id = "good", .arguments = {"true"}},
+                                   {.id = "a", .arguments = {"printf a"}, .after = "bad"},
+                                   {.id = "b", .arguments = {"printf b"}, .after = "good"}};
   EXPECT_EQ(logs_after(tasks, 0), (Strings{"", "", "never started", "b"}));
 }
 

@@ -184,7 +184,7 @@ def test_srun_without_pmix_is_named_and_mpirun_works(cluster, toy_pack, tmp_path
 
 
 def test_names_and_paths_stay_text_in_jobs_that_share_pretraining(cluster, toy_pack, tmp_path):
-    name = f"a b'$(touch {tmp_path}/ran)`false`;%j#@BATCH@"
+    name = f"a b'$(touch {tmp_path}/ran)`false`;%j#@FOLDER@"
     out = "a b'\"$(false)`false`;%j #@TASKS@"
     text = f'pretrain.epochs = 1\npretrain.batch = 32\n[variants."{name}"]\ngrid.head.alpha = [1, 2]'
     site = cluster.site(tmp_path, runs_per_gpu=2, setup=["set -eu", f"echo ready >>{tmp_path}/setup"])

@@ -12,8 +12,8 @@ namespace kshot {
 /// ".claim-N", which must be left alone.
 class Claim {
  public:
-  /// Creates the folder if need be. Throws an InputError that names the holder if another live process has
-  /// it. A holder on another machine shows that it lives by a heartbeat, so this may wait for up to a minute.
+  /// Creates the folder if need be. Throws an InputError that names the owner if another live process has
+  /// it. A owner on another machine shows that it lives by a heartbeat, so this may wait for up to a minute.
   explicit Claim(const std::filesystem::path& folder);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
@@ -23,7 +23,7 @@ class Claim {
   void check() const;
 
   /// Who seems to have the folder now, as in "process 12 on node3". It never waits.
-  static std::optional<std::string> holder(const std::filesystem::path& folder);
+  static std::optional<std::string> owner(const std::filesystem::path& folder);
 
  private:
   struct State;

@@ -14,9 +14,9 @@ namespace kshot {
 
 struct Work {
   /// Each comes after the task that it waits for, unless that one is queued already.
-  std::vector<BatchTask> tasks;
+  std::vector<JobTask> tasks;
   /// One light process that a queue runs when the others have ended, well or badly.
-  std::optional<BatchTask> closing;
+  std::optional<JobTask> collect;
 };
 
 /// Somewhere to run tasks: this machine, or a cluster.
@@ -34,10 +34,10 @@ class Executor {
   /// Throws if nothing can be run here. It comes before anything is written.
   virtual void check_ready() {}
   /// Prints what `run` would do, and writes nothing.
-  virtual void preview(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
+  virtual void preview(const Work& work, JobHistory& history, Monitor& monitor) = 0;
   /// Returns when the work has ended, or is in Slurm's queue: false if a task failed or was stopped. Needs a
-  /// Claim on the ledger's folder.
-  virtual bool run(const Work& work, Ledger& ledger, Monitor& monitor) = 0;
+  /// Claim on the history's folder.
+  virtual bool run(const Work& work, JobHistory& history, Monitor& monitor) = 0;
 };
 
 struct LocalOptions {
@@ -63,7 +63,7 @@ std::unique_ptr<Executor> make_slurm_executor(SlurmOptions options);
 
 /// Submits one command, unless it is still queued or running, with its script and logs in `folder`. With
 /// `wait` it returns when the job has succeeded, and throws with the cause if it has not.
-void submit_task(const SlurmOptions& options, const BatchTask& task, const std::filesystem::path& folder,
+void submit_task(const SlurmOptions& options, const JobTask& task, const std::filesystem::path& folder,
                  bool wait);
 
 }  // namespace kshot

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "kshot/sweep/ledger.hpp"
+#include "kshot/sweep/job_history.hpp"
 #include "kshot/sweep/site.hpp"
 
 namespace kshot {
@@ -16,9 +16,9 @@ struct JobScript {
   std::string text;
 };
 
-/// Fills in slurm/job.sh.in for the tasks of `batch`. `scheduling` has the options for its place in the
+/// Fills in slurm/job.sh.in for the tasks of `submission`. `scheduling` has the options for its place in the
 /// queue.
-JobScript make_job_script(const Site& site, const Batch& batch, std::span<const BatchTask> tasks,
+JobScript make_job_script(const Site& site, const Submission& submission, std::span<const JobTask> tasks,
                           const Strings& scheduling, const std::filesystem::path& program,
                           const std::filesystem::path& mpirun);
 

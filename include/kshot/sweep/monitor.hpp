@@ -26,17 +26,17 @@ struct TaskStatus {
   bool is_active() const { return state == TaskState::running || state == TaskState::queued; }
 };
 
-/// What became of a ledger's tasks. Our files are the truth; Slurm is asked at most once, when they can't
+/// What became of a history's tasks. Our files are the truth; Slurm is asked at most once, when they can't
 /// tell.
 class Monitor {
  public:
-  explicit Monitor(const Ledger& ledger);
+  explicit Monitor(const JobHistory& history);
 
   TaskStatus status(const std::string& id, const std::function<bool()>& is_done);
-  /// The Slurm arrays with a job that is queued or running, and their batches.
-  std::map<std::string, const Batch*> active_arrays();
-  /// The batch of the local executor, if one is at work.
-  const Batch* active_local_batch() const;
+  /// The Slurm arrays with a job that is queued or running, and their submissions.
+  std::map<std::string, const Submission*> active_arrays();
+  /// The submission of the local executor, if one is at work.
+  const Submission* active_local_submission() const;
 
   /// Why Slurm could not be asked. Empty if it answered, or was not needed.
   const std::string& queue_error() const { return queue_error_; }
@@ -46,8 +46,8 @@ class Monitor {
   TaskStatus from_slurm(const Attempt& attempt);
   TaskStatus from_this_machine(const Attempt& attempt) const;
 
-  const Ledger* ledger_;
-  std::optional<std::string> holder_;
+  const JobHistory* history_;
+  std::optional<std::string> claim_owner_;
   std::optional<slurm::Queue> queue_;
   std::string queue_error_;
 };

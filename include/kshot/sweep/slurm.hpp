@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "kshot/sweep/ledger.hpp"
+#include "kshot/sweep/job_history.hpp"
 
 /// Slurm's commands. Each throws a Failure with Slurm's own words if it fails, unless it says otherwise.
 namespace kshot::slurm {
@@ -26,15 +26,15 @@ struct Job {
 /// By job name and array index. Ended jobs stay in it for some minutes.
 using Queue = std::map<std::pair<std::string, size_t>, Job>;
 
-/// The ledger's jobs, from one call of squeue.
-Queue read_queue(const Ledger& ledger);
+/// The history's jobs, from one call of squeue.
+Queue read_queue(const JobHistory& history);
 
-void cancel(const Ledger& ledger, const Strings& arrays);
+void cancel(const JobHistory& history, const Strings& arrays);
 
 /// The most jobs that one array may have.
 size_t largest_array();
 
-struct Submission {
+struct SbatchReply {
   /// Empty if sbatch failed.
   std::string array;
   std::string cluster;
@@ -44,6 +44,6 @@ struct Submission {
 };
 
 /// Never throws for a refusal.
-Submission submit(const Strings& options, const std::filesystem::path& script);
+SbatchReply submit(const Strings& options, const std::filesystem::path& script);
 
 }  // namespace kshot::slurm

@@ -6,12 +6,12 @@
 namespace kshot {
 
 /// The last line of a task's log, which says how far it is.
-std::string latest_news(const std::filesystem::path& log);
+std::string last_log_line(const std::filesystem::path& log);
 
 /// Why the task's latest attempt ended with this exit status.
 std::string cause_of_exit(const std::filesystem::path& log, int status);
 
 /// What Slurm last wrote in a job's log about ending it, or nothing.
-std::string slurm_verdict(const std::filesystem::path& job_log);
+std::string slurm_end_message(const std::filesystem::path& job_log);
 
 }  // namespace kshot

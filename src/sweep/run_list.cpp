@@ -1,4 +1,4 @@
-#include "kshot/sweep/survey.hpp"
+#include "kshot/sweep/run_list.hpp"
 
 #include <algorithm>
 
@@ -41,7 +41,7 @@ bool has_its_results(const SweepRun& run, const RunFolder& folder) {
 
 }  // namespace
 
-std::vector<SweepRun> survey(const SweepIndex& index, const fs::path& folder, Monitor& monitor) {
+std::vector<SweepRun> list_runs(const SweepIndex& index, const fs::path& folder, Monitor& monitor) {
   std::vector<SweepRun> runs;
   add_runs(index, true, runs);
   add_runs(index, false, runs);
@@ -60,10 +60,10 @@ std::vector<SweepRun> survey(const SweepIndex& index, const fs::path& folder, Mo
   return runs;
 }
 
-std::vector<SweepRun> survey(const SweepIndex& index, const fs::path& folder) {
-  const Ledger ledger(folder);
-  Monitor monitor(ledger);
-  return survey(index, folder, monitor);
+std::vector<SweepRun> list_runs(const SweepIndex& index, const fs::path& folder) {
+  const JobHistory history(folder);
+  Monitor monitor(history);
+  return list_runs(index, folder, monitor);
 }
 
 std::map<TaskState, int> count_states(const std::vector<SweepRun>& runs) {

@@ -1,4 +1,4 @@
-#include "holder.hpp"
+#include "claim_owner.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -13,7 +13,7 @@
 
 namespace kshot {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holder, host, pid_scope, pid, start_time, job, restarts, token)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ClaimOwner, host, pid_scope, pid, start_time, job, restarts, token)
 
 namespace {
 
@@ -37,7 +37,7 @@ std::string start_time_of(int pid) {
 
 }  // namespace
 
-Holder Holder::this_process() {
+ClaimOwner ClaimOwner::this_process() {
   utsname system{};
   ::uname(&system);
   std::error_code ignored;
@@ -53,19 +53,19 @@ Holder Holder::this_process() {
       .restarts = restarts != nullptr ? std::stoi(restarts) : 0};
 }
 
-std::optional<Holder> Holder::read(const fs::path& file) {
+std::optional<ClaimOwner> ClaimOwner::read(const fs::path& file) {
   try {
-    return nlohmann::json::parse(first_line_of(file)).get<Holder>();
+    return nlohmann::json::parse(first_line_of(file)).get<ClaimOwner>();
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
 }
 
-void Holder::write(const fs::path& file) const { write_file(file, nlohmann::json(*this).dump()); }
+void ClaimOwner::write(const fs::path& file) const { write_file(file, nlohmann::json(*this).dump()); }
 
-bool Holder::is_running() const { return start_time_of(pid) == start_time; }
+bool ClaimOwner::is_running() const { return start_time_of(pid) == start_time; }
 
-std::string Holder::describe() const {
+std::string ClaimOwner::describe() const {
   return fmt::format("process {} on {}{}", pid, host, job.empty() ? "" : " (Slurm job " + job + ")");
 }
 

@@ -7,15 +7,15 @@
 #include <vector>
 
 #include "kshot/sweep/plan.hpp"
-#include "kshot/sweep/survey.hpp"
+#include "kshot/sweep/run_list.hpp"
 #include "kshot/sweep/sweep.hpp"
 
 namespace kshot {
 
 /// Compares a plan with what its folder holds, and works out what is left to do.
-class Agenda {
+class PendingWork {
  public:
-  Agenda(const SweepRequest& request, const Plan& plan, const Ledger& ledger, Monitor& monitor);
+  PendingWork(const SweepRequest& request, const Plan& plan, const JobHistory& history, Monitor& monitor);
 
   const std::vector<SweepRun>& runs() const { return runs_; }
   const Work& work() const { return work_; }
@@ -32,12 +32,12 @@ class Agenda {
   void refuse_other_builds() const;
   void list_tasks();
   std::filesystem::path frozen_settings(const SweepPoint& point);
-  BatchTask task_for(const SweepRun& run);
-  void add_stages(const SweepRun& run, BatchTask& task);
+  JobTask task_for(const SweepRun& run);
+  void add_stages(const SweepRun& run, JobTask& task);
 
   const SweepRequest* request_;
   const Plan* plan_;
-  const Ledger* ledger_;
+  const JobHistory* history_;
   std::vector<SweepRun> runs_;
   std::set<std::string> fresh_;
   std::map<std::filesystem::path, std::string> files_;

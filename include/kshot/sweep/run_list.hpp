@@ -12,7 +12,7 @@ namespace kshot {
 
 /// A training or pre-training run of a sweep.
 struct SweepRun {
-  /// Its folder, from the sweep's. It is also its BatchTask::id.
+  /// Its folder, from the sweep's. It is also its JobTask::id.
   std::string id;
   std::string label;
   bool is_pretraining = false;
@@ -22,8 +22,9 @@ struct SweepRun {
 };
 
 /// Each run of `index` once, pre-training first, with what has become of it.
-std::vector<SweepRun> survey(const SweepIndex& index, const std::filesystem::path& folder, Monitor& monitor);
-std::vector<SweepRun> survey(const SweepIndex& index, const std::filesystem::path& folder);
+std::vector<SweepRun> list_runs(const SweepIndex& index, const std::filesystem::path& folder,
+                                Monitor& monitor);
+std::vector<SweepRun> list_runs(const SweepIndex& index, const std::filesystem::path& folder);
 
 /// Of the training runs.
 std::map<TaskState, int> count_states(const std::vector<SweepRun>& runs);

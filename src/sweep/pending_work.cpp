@@ -1,4 +1,4 @@
-#include "agenda.hpp"
+#include "pending_work.hpp"
 
 #include <algorithm>
 
@@ -12,10 +12,11 @@
 namespace kshot {
 namespace {
 
-BatchTask collecting_task(const fs::path& folder) {
-  BatchTask task{
-      .id = "collect", .label = "collect", .words = {"collect", folder}, .output = folder / "report.md"};
-  for (const fs::path& file : report_files(folder)) task.words.insert(task.words.end(), {"--out", file});
+JobTask collecting_task(const fs::path& folder) {
+  JobTask task{
+      .id = "collect", .label = "collect", .arguments = {"collect", folder}, .output = folder / "report.md"};
+  for (const fs::path& file : report_files(folder))
+    task.arguments.insert(task.arguments.end(), {"--out", file});
   return task;
 }
 
@@ -25,11 +26,12 @@ bool is_pending(const SweepRun& run) {
 
 }  // namespace
 
-Agenda::Agenda(const SweepRequest& request, const Plan& plan, const Ledger& ledger, Monitor& monitor)
+PendingWork::PendingWork(const SweepRequest& request, const Plan& plan, const JobHistory& history,
+                         Monitor& monitor)
     : request_(&request),
       plan_(&plan),
-      ledger_(&ledger),
-      runs_(survey(plan.index, ledger.folder(), monitor)) {
+      history_(&history),
+      runs_(list_runs(plan.index, history.folder(), monitor)) {
   if (!monitor.queue_error().empty()) {
     throw Failure("nothing was started, since earlier jobs may still be queued: {}", monitor.queue_error());
   }
@@ -38,8 +40,8 @@ Agenda::Agenda(const SweepRequest& request, const Plan& plan, const Ledger& ledg
   list_tasks();
 }
 
-void Agenda::prepare_folder() const {
-  const fs::path& folder = ledger_->folder();
+void PendingWork::prepare_folder() const {
+  const fs::path& folder = history_->folder();
   write_sweep_index(folder, plan_->index);
   fs::create_directories(folder / "jobs" / "settings");
   const std::vector<std::pair<fs::path, std::string>> files(files_.begin(), files_.end());
@@ -48,9 +50,9 @@ void Agenda::prepare_folder() const {
       std::ssize(files), [&](int64_t at) { write_file(files[at].first, files[at].second); }, writers);
 }
 
-bool Agenda::may_reuse() const { return request_->reuse || !request_->rerun.empty(); }
+bool PendingWork::may_reuse() const { return request_->reuse || !request_->rerun.empty(); }
 
-void Agenda::pick_reruns() {
+void PendingWork::pick_reruns() {
   for (const SweepPoint& point : plan_->index.points) {
     if (std::ranges::count(request_->rerun, point.variant) > 0) fresh_.insert({point.run, point.pretraining});
   }
@@ -66,17 +68,17 @@ void Agenda::pick_reruns() {
 }
 
 /// The source hashes of the programs that have worked on the run, or are queued to. Empty if none has.
-std::string Agenda::builds_of(const SweepRun& run) const {
+std::string PendingWork::builds_of(const SweepRun& run) const {
   if (fresh_.contains(run.id)) return "";
-  const RunFolder folder(ledger_->folder() / run.id);
+  const RunFolder folder(history_->folder() / run.id);
   if (const auto result = folder.result()) return result->source_hash;
-  const auto attempt = ledger_->latest(run.id);
+  const auto attempt = history_->latest(run.id);
   const bool has_begun =
       run.status.is_active() || fs::exists(folder.last_checkpoint()) || fs::exists(folder.best_checkpoint());
-  return attempt && has_begun ? attempt->batch->source_hash : "";
+  return attempt && has_begun ? attempt->submission->source_hash : "";
 }
 
-void Agenda::refuse_other_builds() const {
+void PendingWork::refuse_other_builds() const {
   const auto count = std::ranges::count_if(runs_, [&](const SweepRun& run) {
     const std::string builds = builds_of(run);
     return !builds.empty() && builds != source_hash();
@@ -88,7 +90,7 @@ void Agenda::refuse_other_builds() const {
       count, request_->out.string());
 }
 
-void Agenda::list_tasks() {
+void PendingWork::list_tasks() {
   std::set<std::string> needed;
   for (const SweepRun& run : runs_) {
     if (!run.is_pretraining && is_pending(run)) needed.insert({run.id, run.points.front()->pretraining});
@@ -97,50 +99,50 @@ void Agenda::list_tasks() {
   for (const SweepRun& run : runs_) {
     if (run.status.state != TaskState::done) unfinished.insert(run.id);
     if (!is_pending(run) || !needed.contains(run.id)) continue;
-    BatchTask& task = work_.tasks.emplace_back(task_for(run));
+    JobTask& task = work_.tasks.emplace_back(task_for(run));
     const std::string& pretraining = run.points.front()->pretraining;
     if (!run.is_pretraining && unfinished.contains(pretraining)) task.after = pretraining;
   }
-  work_.closing = collecting_task(ledger_->folder());
+  work_.collect = collecting_task(history_->folder());
 }
 
 /// Named by its contents, so that no later submission can change what a queued job reads.
-fs::path Agenda::frozen_settings(const SweepPoint& point) {
+fs::path PendingWork::frozen_settings(const SweepPoint& point) {
   std::string text = to_toml(plan_->settings.at(point.evaluation));
-  fs::path path = ledger_->folder() / "jobs" / "settings" / (digest(text).substr(0, 16) + ".toml");
+  fs::path path = history_->folder() / "jobs" / "settings" / (digest(text).substr(0, 16) + ".toml");
   if (!fs::exists(path) || read_file(path) != text) files_.emplace(path, std::move(text));
   return path;
 }
 
-BatchTask Agenda::task_for(const SweepRun& run) {
+JobTask PendingWork::task_for(const SweepRun& run) {
   const SweepPoint& first = *run.points.front();
   const Settings& settings = plan_->settings.at(first.evaluation);
-  const fs::path output = ledger_->folder() / run.id;
-  BatchTask task{
-      .id = run.id,
-      .label = run.label,
-      .words = {"train", frozen_settings(first), "--data", fs::canonical(request_->pack), "--out", output},
-      .output = output,
-      .threads = static_cast<int>(std::get<int64_t>(settings.get("threads"))),
-      .wants_cpu = std::get<std::string>(settings.get("device")) == "cpu"};
-  if (may_reuse()) task.words.emplace_back("--reuse");
+  const fs::path output = history_->folder() / run.id;
+  JobTask task{.id = run.id,
+               .label = run.label,
+               .arguments = {"train", frozen_settings(first), "--data", fs::canonical(request_->pack),
+                             "--out", output},
+               .output = output,
+               .threads = static_cast<int>(std::get<int64_t>(settings.get("threads"))),
+               .wants_cpu = std::get<std::string>(settings.get("device")) == "cpu"};
+  if (may_reuse()) task.arguments.emplace_back("--reuse");
   if (run.is_pretraining) {
-    task.words.emplace_back("--only-pretrain");
+    task.arguments.emplace_back("--only-pretrain");
   } else {
     add_stages(run, task);
   }
   return task;
 }
 
-void Agenda::add_stages(const SweepRun& run, BatchTask& task) {
+void PendingWork::add_stages(const SweepRun& run, JobTask& task) {
   const SweepPoint& first = *run.points.front();
   if (!first.pretraining.empty()) {
-    task.words.insert(task.words.end(), {"--pretrained", ledger_->folder() / first.pretraining});
+    task.arguments.insert(task.arguments.end(), {"--pretrained", history_->folder() / first.pretraining});
   }
   std::set<std::string> evaluations{first.evaluation};
   for (const SweepPoint* point : run.points) {
     if (evaluations.insert(point->evaluation).second) {
-      task.words.insert(task.words.end(), {"--evaluate", frozen_settings(*point)});
+      task.arguments.insert(task.arguments.end(), {"--evaluate", frozen_settings(*point)});
     }
   }
 }

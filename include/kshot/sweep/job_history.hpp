@@ -13,11 +13,11 @@
 namespace kshot {
 
 /// One command of this program that stops on SIGUSR1 with exit code 75, and carries on when it is run again.
-struct BatchTask {
+struct JobTask {
   std::string id;
   std::string label;
   /// The command line after the program's name, with absolute paths.
-  Strings words;
+  Strings arguments;
   /// The folder in which it makes progress: new files, or a later step in last.safetensors.
   std::filesystem::path output;
   /// The id of a task that must succeed first.
@@ -29,10 +29,10 @@ struct BatchTask {
 
 /// Tasks that were handed to an executor together: a Slurm array, or one local pass. A task's place in it is
 /// its slot.
-struct Batch {
+struct Submission {
   std::filesystem::path folder;
   bool on_slurm = false;
-  /// The name of the Slurm jobs, or the local process as Claim::holder describes it.
+  /// The name of the Slurm jobs, or the local process as Claim::owner describes it.
   std::string owner;
   /// Known once sbatch has answered, and only if it names one.
   std::string cluster;
@@ -53,25 +53,25 @@ struct Batch {
 };
 
 struct Attempt {
-  const Batch* batch = nullptr;
+  const Submission* submission = nullptr;
   size_t slot = 0;
 };
 
-/// FOLDER/jobs: every batch so far, and the frozen copies of the program. A batch is recorded before it is
-/// submitted, so no job is ever lost. Writing to a ledger needs a Claim on the folder.
-class Ledger {
+/// FOLDER/jobs: every submission so far, and the frozen copies of the program. A submission is recorded
+/// before it is submitted, so no job is ever lost. Writing to a history needs a Claim on the folder.
+class JobHistory {
  public:
-  explicit Ledger(const std::filesystem::path& folder);
-  Ledger(const Ledger&) = delete;
-  Ledger& operator=(const Ledger&) = delete;
+  explicit JobHistory(const std::filesystem::path& folder);
+  JobHistory(const JobHistory&) = delete;
+  JobHistory& operator=(const JobHistory&) = delete;
 
   const std::filesystem::path& folder() const { return folder_; }
-  const std::deque<Batch>& batches() const { return batches_; }
+  const std::deque<Submission>& submissions() const { return submissions_; }
   std::optional<Attempt> latest(const std::string& id) const;
 
-  /// A batch that is not on disk until Batch::save.
-  Batch& add(std::span<const BatchTask> tasks);
-  /// Forgets the batch that was added last, when it is certain that none of it will run.
+  /// A submission that is not on disk until Submission::save.
+  Submission& add(std::span<const JobTask> tasks);
+  /// Forgets the submission that was added last, when it is certain that none of it will run.
   void withdraw_last();
 
   /// Where freeze_program puts its copy of this program, which a rebuild can't change.
@@ -79,10 +79,10 @@ class Ledger {
   void freeze_program() const;
 
  private:
-  void note_attempts(const Batch& batch);
+  void index_attempts(const Submission& submission);
 
   std::filesystem::path folder_;
-  std::deque<Batch> batches_;
+  std::deque<Submission> submissions_;
   std::map<std::string, Attempt> latest_;
   int64_t last_number_ = 0;
 };

@@ -7,7 +7,7 @@
 namespace kshot {
 
 /// The process behind a claim, as another process or machine can recognise it.
-struct Holder {
+struct ClaimOwner {
   std::string host;
   /// The boot and the PID namespace in which `pid` means something.
   std::string pid_scope;
@@ -18,9 +18,9 @@ struct Holder {
   /// Tells two claims of one process apart.
   std::string token;
 
-  static Holder this_process();
+  static ClaimOwner this_process();
   /// Nothing, if the file is gone or damaged.
-  static std::optional<Holder> read(const std::filesystem::path& file);
+  static std::optional<ClaimOwner> read(const std::filesystem::path& file);
   void write(const std::filesystem::path& file) const;
 
   /// Only a process of the same `pid_scope` can tell.
