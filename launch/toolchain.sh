@@ -85,8 +85,9 @@ flavour() {
   [[ -n $driver ]] || driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=""
   case ${KSHOT_CUDA:-auto}:${driver%%.*} in
     0:* | auto:) echo cpu ;;
-    12:*) echo cuda12 ;;
-    13:* | 1:) echo cuda13 ;;
+    # With no driver to ask, as on a login node, take the release that works with old and new drivers.
+    12:* | 1:) echo cuda12 ;;
+    13:*) echo cuda13 ;;
     1:* | auto:*) if ((${driver%%.*} >= 580)); then echo cuda13; else echo cuda12; fi ;;
     *) die "KSHOT_CUDA is '$KSHOT_CUDA', but must be 0, 1, 12 or 13" ;;
   esac

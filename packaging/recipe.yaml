@@ -22,6 +22,7 @@ requirements:
     - cmake 4.4.*
     - gxx_linux-64 14.*
     - ninja
+    - sysroot_linux-64 2.28.*
   host:
     - fmt 12.1.*
     - hdf5 2.2.* nompi*
@@ -33,6 +34,7 @@ requirements:
     - libhwy 1.4.*
     - libjpeg-turbo 3.2.*
     - libpng 1.6.*
+    - libtiff 4.7.*
     - libtorch 2.10.0.* cpu_mkl*
     - libwebp 1.6.*
     - llvm-openmp

@@ -19,6 +19,8 @@ class MachineFault : public Error {
       : Error(ExitCode::failed, fmt::format("{}: {}", kind, cause)) {}
 };
 
+bool is_gpu_out_of_memory(std::string_view message);
+
 /// Whether this first line of an error from libtorch says that a GPU failed. Running out of memory is the
 /// run's own doing.
 bool is_gpu_fault(std::string_view message);
