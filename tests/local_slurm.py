@@ -21,6 +21,15 @@ def wait_until(condition, seconds=300, pause=0.02):
     return value
 
 
+def with_command(folder, name, script):
+    """An environment in which `script` stands in for a Slurm command, which it has as $real."""
+    path = folder / "bin" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/bash\nreal={shutil.which(name)}\necho >>"$0.calls"\n{script}\n')
+    path.chmod(0o755)
+    return {"PATH": f"{path.parent}:{os.environ['PATH']}"}
+
+
 class Cluster:
     def __init__(self, program, process, environment):
         spaces = f"/proc/{process}/ns"
@@ -56,7 +65,12 @@ def running_cluster(program):
     if subprocess.run(["unshare", "--net", "--pid", "--fork", "--mount-proc", "true"]).returncode != 0:
         pytest.skip("the local Slurm needs namespaces, which this machine does not allow")
     # The cluster lasts until its command's input is closed.
-    command = [SCRIPT, "bash", "-c", "env | grep -E '^(SLURM_CONF|PMIX_MCA|OMPI_MCA)' | xargs; cat"]
+    command = [
+        SCRIPT,
+        "bash",
+        "-c",
+        "env | grep -E '^(SLURM_CONF|PMIX_MCA|OMPI_MCA|KSHOT_FAKE)' | xargs; cat",
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         environment = process.stdout.readline().split()
         assert any(entry.startswith("SLURM_CONF=") for entry in environment), "the local Slurm did not start"

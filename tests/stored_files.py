@@ -51,11 +51,11 @@ def sweep_words(folder):
     return ["sweep", folder / "sweep.toml", "--out", folder / "sweep", *shared_words(folder), *PRETRAIN]
 
 
-def write_pack(kshot, folder):
+def write_pack(kshot, folder, images=5):
     sources = folder / "sources"
-    pack = make_pack(kshot, sources, images=5, noise=2)
-    add_regions(kshot, pack, np.random.default_rng(0).integers(0, 4, (5 * len(NAMES), 2, 3)))
-    texts = {f"{name}/{name}{i:02}.png": f"{name} {NAMES[i]}" for name in NAMES for i in range(5)}
+    pack = make_pack(kshot, sources, images=images, noise=2)
+    add_regions(kshot, pack, np.random.default_rng(0).integers(0, 4, (images * len(NAMES), 2, 3)))
+    texts = {f"{name}/{name}{i:02}.png": f"{name} {NAMES[i]}" for name in NAMES for i in range(images)}
     captions = write_texts(sources / "captions.csv", texts)
     kshot("pack", "text", pack, "--glove", sources / "glove.txt", "--captions", captions)
     pack.rename(folder / "pack")

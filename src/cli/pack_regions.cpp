@@ -88,10 +88,10 @@ void run_detector(const Arguments& arguments, const Launch& launch) {
 }
 
 /// The same command, as the job runs it.
-Strings detector_job_words(const Arguments& arguments, const DetectionJob& job, const Site& site) {
+Strings detector_job_words(const Arguments& arguments, const DetectionJob& job, const SlurmOptions& slurm) {
   auto options = arguments.options;
   options["detector"] = {fs::absolute(job.weights)};
-  if (site.gpus_per_node > 0) {
+  if (slurm.computes_on_gpus()) {
     if (job.device == "cpu") throw InputError("--device is cpu, but the site asks for GPUs");
     options["device"] = {"cuda"};
   }
@@ -112,7 +112,7 @@ void submit_detector(const Arguments& arguments) {
   const fs::path pack = fs::absolute(job.pack);
   const JobTask task{.id = "regions",
                      .label = "pack regions",
-                     .arguments = detector_job_words(arguments, job, slurm.site),
+                     .arguments = detector_job_words(arguments, job, slurm),
                      .output = unfinished_regions_folder(pack)};
   if (!check_detection(job)) return;
   submit_task(slurm, task, pack / ".regions-job", arguments.has("wait"));

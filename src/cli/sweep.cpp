@@ -25,21 +25,23 @@ std::unique_ptr<Executor> choose_executor(const Arguments& arguments) {
   return make_local_executor(
       {.ranks = static_cast<int>(arguments.integer("ranks", 1, most_ranks).value_or(1)),
        .jobs = static_cast<int>(arguments.integer("jobs", 1, most_jobs).value_or(0)),
-       .gpus = gpu_count(),
+       .gpu_count = gpu_count,
        .mpirun_command = mpirun_command,
        .catch_stop_signals = catch_stop_signals,
        .stop_requested = stop_requested});
 }
 
 SweepRequest sweep_request(const Arguments& arguments) {
-  SweepRequest request{.file = read_sweep_file(find_config(arguments.operands[0])),
-                       .overrides = arguments.overrides,
-                       .pack = arguments.text("data"),
-                       .out = arguments.text("out"),
-                       .reuse = arguments.has("reuse"),
-                       .rerun = arguments.texts("rerun"),
-                       .dry_run = arguments.has("dry-run"),
-                       .check_run = check_run};
+  SweepRequest request{
+      .file = read_sweep_file(find_config(arguments.operands[0])),
+      .overrides = arguments.overrides,
+      .pack = arguments.text("data"),
+      .out = arguments.text("out"),
+      .reuse = arguments.has("reuse"),
+      .rerun = arguments.texts("rerun"),
+      .dry_run = arguments.has("dry-run"),
+      .check_run = [](const Settings& settings, const Pack& pack) { check_run(settings, pack, 1); },
+      .useful_ranks = useful_ranks};
   if (std::ranges::count(request.rerun, "") > 0) request.rerun = request.file.variant_names();
   return request;
 }
@@ -76,7 +78,7 @@ const Registry<Command> sweep_command{
                  {"slurm", "SITE", "submit to the cluster that this file describes"},
                  {"wait", "", "wait for the Slurm jobs, and print the table"},
                  {"dry-run", "", "check every run and print what would start"},
-                 {"ranks", "N", "ranks for each run on this machine"},
+                 {"ranks", "N", "the most ranks for each run on this machine"},
                  {"jobs", "N", "runs at once on this machine; by default, as many as fit"},
                  {"reuse", "", "keep the runs that another build of kshot made"},
                  {.name = "rerun",

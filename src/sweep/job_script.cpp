@@ -36,7 +36,14 @@ std::string log_pattern(const Submission& submission) {
   return Submission{.folder = fill_fields(folder, {{"%", "%%"}})}.job_log("%a");
 }
 
-Strings sbatch_options(const Site& site, const Submission& submission, const Strings& scheduling) {
+/// The job has the tasks of one run, each with the cores of all its runs. Every run is then a step over the
+/// whole job, so Slurm never confines two to the same few cores. 0 leaves the count to Slurm.
+int cpus_per_task(const Site& site, const JobLayout& layout) {
+  return layout.runs == 1 ? site.cpus_per_task : std::max(site.cpus_per_task, 1) * layout.runs;
+}
+
+Strings sbatch_options(const Site& site, const JobLayout& layout, const Submission& submission,
+                       const Strings& scheduling) {
   Strings options{"--job-name=" + submission.owner};
   options.insert(options.end(), scheduling.begin(), scheduling.end());
   const auto add = [&]<class T>(std::string_view name, const T& value) {
@@ -46,10 +53,9 @@ Strings sbatch_options(const Site& site, const Submission& submission, const Str
   add("account", site.account);
   add("time", site.time);
   add("mem", site.mem);
-  add("nodes", site.nodes);
-  add("ntasks-per-node", site.ranks_per_node);
-  add("cpus-per-task",
-      std::max(site.cpus_per_task, submission.tasks_per_job > 1 ? 1 : 0) * submission.tasks_per_job);
+  add("nodes", layout.nodes);
+  add("ntasks-per-node", layout.ranks_per_node);
+  add("cpus-per-task", cpus_per_task(site, layout));
   // GPUs asked for by the task are hidden from its peers, which can break NCCL.
   std::vector<std::string> resources;
   if (site.gpus_per_node > 0) {
@@ -81,51 +87,61 @@ std::string directive(const std::string& option) {
   return line.str();
 }
 
-Strings launcher_words(const Site& site, const fs::path& mpirun) {
-  if (site.ranks() == 1) return {};
+Strings launcher_command(const Site& site, const JobLayout& layout, const fs::path& mpirun) {
+  if (layout.ranks == 1) return {};
   Strings words;
   if (site.launcher == "mpirun") {
     words = {mpirun,
              "-n",
-             std::to_string(site.ranks()),
+             std::to_string(layout.ranks),
              "--map-by",
-             fmt::format("ppr:{}:node", site.ranks_per_node),
+             fmt::format("ppr:{}:node", layout.ranks_per_node),
              "--bind-to",
              "none",
              "--allow-run-as-root"};
   } else {
     // --wait ends a rank that hangs on its way out, when no other is left to watch it.
     words = {"srun",       "--mpi=pmix",   "--kill-on-bad-exit=1",
-             "--wait=300", "--export=ALL", fmt::format("--ntasks={}", site.ranks())};
+             "--wait=300", "--export=ALL", fmt::format("--ntasks={}", layout.ranks)};
     // Some releases of srun don't take this from the job.
-    if (site.cpus_per_task > 0) words.push_back(fmt::format("--cpus-per-task={}", site.cpus_per_task));
+    if (const int cpus = cpus_per_task(site, layout); cpus > 0)
+      words.push_back(fmt::format("--cpus-per-task={}", cpus));
   }
   words.insert(words.end(), site.launcher_options.begin(), site.launcher_options.end());
   return words;
 }
 
-std::string task_cases(const Site& site, const Submission& submission, std::span<const JobTask> tasks) {
+/// The fields of CUDA_VISIBLE_DEVICES that the run keeps, as `cut` counts them. Empty for all of them.
+std::string gpu_fields(const JobLayout& layout, int run) {
+  std::vector<int> gpus = layout.gpus_of(run);
+  if (std::ssize(gpus) == layout.gpus_per_node) return "";
+  for (int& gpu : gpus) ++gpu;
+  return fmt::format("{}", fmt::join(gpus, ","));
+}
+
+std::string task_cases(const Site& site, const JobLayout& layout, std::span<const JobTask> tasks) {
   Strings lines;
-  for (size_t slot = 0; slot < tasks.size(); ++slot) {
+  for (int slot = 0; slot < std::ssize(tasks); ++slot) {
     const JobTask& task = tasks[slot];
-    Strings words{std::to_string(slot), task.label, task.output};
+    const int run = slot % layout.runs;
+    Strings words{std::to_string(slot), task.label, task.output, task.needs, gpu_fields(layout, run)};
     words.insert(words.end(), task.arguments.begin(), task.arguments.end());
-    if (task.threads == 0 && (site.cpus_per_task > 0 || submission.tasks_per_job > 1)) {
+    if (task.threads == 0 && cpus_per_task(site, layout) > 0) {
       words.push_back(fmt::format("threads={}", std::max(1, site.cpus_per_task)));
     }
-    if (slot % submission.tasks_per_job == 0)
-      lines.push_back(fmt::format("  {})", slot / submission.tasks_per_job));
+    if (run == 0) lines.push_back(fmt::format("  {})", slot / layout.runs));
     lines.push_back("    start " + shell_quoted(words));
-    if ((slot + 1) % submission.tasks_per_job == 0 || slot + 1 == tasks.size()) lines.back() += " ;;";
+    if (run + 1 == layout.runs || slot + 1 == std::ssize(tasks)) lines.back() += " ;;";
   }
   return fmt::format("{}", fmt::join(lines, "\n"));
 }
 
 }  // namespace
 
-JobScript make_job_script(const Site& site, const Submission& submission, std::span<const JobTask> tasks,
-                          const Strings& scheduling, const fs::path& program, const fs::path& mpirun) {
-  const Strings options = sbatch_options(site, submission, scheduling);
+JobScript make_job_script(const Site& site, const JobLayout& layout, const Submission& submission,
+                          std::span<const JobTask> tasks, const Strings& scheduling, const fs::path& program,
+                          const fs::path& mpirun) {
+  const Strings options = sbatch_options(site, layout, submission, scheduling);
   Strings directives(options.size());
   std::ranges::transform(options, directives.begin(), directive);
   return {options, fill_fields(embedded_files().at("slurm/job.sh.in"),
@@ -134,8 +150,8 @@ JobScript make_job_script(const Site& site, const Submission& submission, std::s
                                 {"@SECONDS_TO_SAVE@", std::to_string(site.warning_seconds * 3 / 4)},
                                 {"@PROGRAM@", shell_quoted({program})},
                                 {"@FOLDER@", shell_quoted({submission.folder})},
-                                {"@LAUNCHER@", shell_quoted(launcher_words(site, mpirun))},
-                                {"  # @TASKS@", task_cases(site, submission, tasks)}})};
+                                {"@LAUNCHER@", shell_quoted(launcher_command(site, layout, mpirun))},
+                                {"  # @TASKS@", task_cases(site, layout, tasks)}})};
 }
 
 }  // namespace kshot

@@ -23,84 +23,88 @@ namespace {
 
 constexpr std::string_view gpu_variable = "CUDA_VISIBLE_DEVICES";
 
-/// How the machine is shared: `seats` tasks run at once, and seat N takes the Nth group of GPUs, in turn.
-struct Seating {
-  int seats = 1;
-  int threads = 1;
-  Strings gpu_groups;
-};
-
-/// Each group is a value for CUDA_VISIBLE_DEVICES, with one GPU for each rank where there are enough.
-Strings group_gpus(int gpus, int ranks) {
+/// Each as CUDA_VISIBLE_DEVICES would name it.
+Strings gpu_names(int gpus) {
   const char* visible = std::getenv(std::string(gpu_variable).c_str());
   std::istringstream given(visible != nullptr ? visible : "");
   Strings names(gpus);
   for (int gpu = 0; gpu < gpus; ++gpu) {
     if (!std::getline(given, names[gpu], ',')) names[gpu] = std::to_string(gpu);
   }
-  Strings groups;
-  const int size = std::min(gpus, ranks);
-  for (int first = 0; size > 0 && first + size <= gpus; first += size) {
-    groups.push_back(fmt::format("{}", fmt::join(std::span(names).subspan(first, size), ",")));
-  }
-  return groups;
+  return names;
 }
 
-Seating arrange(const LocalOptions& options, const std::vector<JobTask>& tasks) {
+/// How many ranks this machine runs at once, and what each gets. The Nth of them has the Nth GPU, in turn.
+struct Capacity {
+  int ranks = 0;
+  int threads = 1;
+  Strings gpus;
+};
+
+Capacity capacity_for(const LocalOptions& options, const std::vector<JobTask>& tasks) {
   constexpr int64_t memory_per_rank = int64_t{4} << 30U;
   const int64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
   int threads = 1;
-  for (const JobTask& task : tasks) threads = std::max(threads, task.threads.value_or(0));
+  int64_t largest = 1;
+  int64_t total = 0;
+  for (const JobTask& task : tasks) {
+    threads = std::max(threads, task.threads.value_or(0));
+    largest = std::max<int64_t>(largest, task.ranks(options.ranks));
+    total += task.ranks(options.ranks);
+  }
 
-  Seating seating;
-  if (!std::ranges::all_of(tasks, &JobTask::wants_cpu))
-    seating.gpu_groups = group_gpus(options.gpus, options.ranks);
-  int64_t room = std::min<int64_t>(available_cores() / threads, memory / memory_per_rank) / options.ranks;
-  if (!seating.gpu_groups.empty()) room = std::ssize(seating.gpu_groups);
-  if (options.jobs > 0) room = options.jobs;
-  seating.seats = static_cast<int>(std::max<int64_t>(1, std::min(room, std::ssize(tasks))));
-  seating.threads = std::max(1, available_cores() / seating.seats / options.ranks);
-  return seating;
+  Capacity capacity;
+  if (!std::ranges::all_of(tasks, &JobTask::wants_cpu)) capacity.gpus = gpu_names(options.gpu_count());
+  int64_t room = std::min<int64_t>(available_cores() / threads, memory / memory_per_rank) / largest * largest;
+  if (!capacity.gpus.empty()) room = std::ssize(capacity.gpus);
+  if (options.jobs > 0) room = options.jobs * largest;
+  capacity.ranks = static_cast<int>(std::max(largest, std::min(room, total)));
+  capacity.threads = std::max(1, available_cores() / capacity.ranks);
+  return capacity;
 }
 
 Strings command_of(const JobTask& task, const fs::path& program, const LocalOptions& options, int threads) {
   Strings words = task.arguments;
   if (task.threads == 0) words.push_back(fmt::format("threads={}", threads));
-  if (options.ranks > 1) return options.mpirun_command(options.ranks, program, words);
+  if (const int ranks = task.ranks(options.ranks); ranks > 1)
+    return options.mpirun_command(ranks, program, words);
   words.insert(words.begin(), program);
   return words;
 }
 
-Strings environment_at(const Seating& seating, size_t seat) {
-  const bool on_gpus = !seating.gpu_groups.empty();
+Strings environment_for(const Strings& gpus, const std::vector<int>& places) {
   Strings environment = environment_without([&](std::string_view entry) {
-    return entry.starts_with("KSHOT_TERMINAL=") || (on_gpus && entry.starts_with(gpu_variable));
+    return entry.starts_with("KSHOT_TERMINAL=") || (!gpus.empty() && entry.starts_with(gpu_variable));
   });
-  if (on_gpus) {
-    environment.push_back(
-        fmt::format("{}={}", gpu_variable, seating.gpu_groups[seat % seating.gpu_groups.size()]));
+  if (gpus.empty()) return environment;
+  Strings own;
+  for (const int place : places) {
+    const std::string& gpu = gpus[place % gpus.size()];
+    if (std::ranges::count(own, gpu) == 0) own.push_back(gpu);
   }
+  environment.push_back(fmt::format("{}={}", gpu_variable, fmt::join(own, ",")));
   return environment;
 }
 
-/// Runs the tasks of one submission, a seat at a time, and carries on past failures.
-class LocalPass {
+/// Runs the tasks of one submission, each as soon as there is room for its ranks, and carries on past
+/// failures.
+class LocalQueue {
  public:
-  LocalPass(const LocalOptions& options, const std::vector<JobTask>& tasks, const Submission& submission,
-            fs::path program)
+  LocalQueue(const LocalOptions& options, const std::vector<JobTask>& tasks, const Submission& submission,
+             fs::path program)
       : options_(&options),
         tasks_(&tasks),
         submission_(&submission),
         program_(std::move(program)),
-        seating_(arrange(options, tasks)),
-        seats_(seating_.seats),
+        capacity_(capacity_for(options, tasks)),
         progress_("sweep", std::ssize(tasks), "runs") {
     for (size_t slot = 0; slot < tasks.size(); ++slot) waiting_.push_back(slot);
+    for (int place = 0; place < capacity_.ranks; ++place) free_places_.insert(place);
   }
 
   bool run() {
-    notify(
-        fmt::format("running {} at a time, with logs in {}", seating_.seats, submission_->folder.string()));
+    notify(fmt::format("running {} rank{} at a time, with logs in {}", capacity_.ranks,
+                       capacity_.ranks == 1 ? "" : "s", submission_->folder.string()));
     while (advance()) std::this_thread::sleep_for(std::chrono::milliseconds(20));
     return succeeded_.size() == tasks_->size();
   }
@@ -109,46 +113,47 @@ class LocalPass {
   struct Child {
     pid_t process = 0;
     size_t slot = 0;
+    /// One for each of its ranks, among those of the Capacity.
+    std::vector<int> places;
     Stopwatch age;
   };
 
   /// False once nothing runs and nothing can start.
   bool advance() {
     if (!stopping_ && (options_->stop_requested() || fs::exists(submission_->cancel_file()))) stop();
-    for (auto& child : seats_) {
-      const auto status = child ? exit_status(child->process) : std::nullopt;
-      if (!child || !status) continue;
-      finish(*child, *status);
-      child.reset();
-    }
-    for (size_t seat = 0; seat < seats_.size(); ++seat) {
-      if (!seats_[seat]) seats_[seat] = start_next(seat);
-    }
-    return std::ranges::any_of(seats_, [](const auto& child) { return child.has_value(); });
+    children_.remove_if([&](const Child& child) {
+      const auto status = exit_status(child.process);
+      if (status) finish(child, *status);
+      return status.has_value();
+    });
+    waiting_.remove_if([&](size_t slot) { return start_if_ready(slot); });
+    return !children_.empty();
   }
 
   void stop() {
     stopping_ = true;
     waiting_.clear();
     notify("stopping: the runs are saving their work");
-    for (const auto& child : seats_) {
-      if (child) ::kill(child->process, SIGUSR1);
-    }
+    for (const Child& child : children_) ::kill(child.process, SIGUSR1);
   }
 
-  std::optional<Child> start_next(size_t seat) {
-    const auto ready = std::ranges::find_if(waiting_, [&](size_t slot) {
-      return (*tasks_)[slot].after.empty() || succeeded_.contains((*tasks_)[slot].after);
-    });
-    if (ready == waiting_.end()) return std::nullopt;
-    const size_t slot = *ready;
-    waiting_.erase(ready);
-    const Strings command = command_of((*tasks_)[slot], program_, *options_, seating_.threads);
-    return Child{start_process(command, environment_at(seating_, seat), submission_->log(slot)), slot};
+  bool start_if_ready(size_t slot) {
+    const JobTask& task = (*tasks_)[slot];
+    const int ranks = task.ranks(options_->ranks);
+    const bool has_room =
+        ranks <= std::ssize(free_places_) && (options_->jobs == 0 || std::ssize(children_) < options_->jobs);
+    if (!has_room || (!task.after.empty() && !succeeded_.contains(task.after))) return false;
+    std::vector<int> places(ranks);
+    for (int& place : places) place = free_places_.extract(free_places_.begin()).value();
+    const pid_t process = start_process(command_of(task, program_, *options_, capacity_.threads),
+                                        environment_for(capacity_.gpus, places), submission_->log(slot));
+    children_.push_back({process, slot, std::move(places)});
+    return true;
   }
 
   void finish(const Child& child, int status) {
     const JobTask& task = (*tasks_)[child.slot];
+    free_places_.insert(child.places.begin(), child.places.end());
     constexpr int resumable = static_cast<int>(ExitCode::resumable);
     // The request to stop kills a run that has not yet set up its handler.
     if (stopping_ && status == 128 + SIGUSR1) status = resumable;
@@ -166,8 +171,9 @@ class LocalPass {
   const std::vector<JobTask>* tasks_;
   const Submission* submission_;
   fs::path program_;
-  Seating seating_;
-  std::vector<std::optional<Child>> seats_;
+  Capacity capacity_;
+  std::set<int> free_places_;
+  std::list<Child> children_;
   std::list<size_t> waiting_;
   std::set<std::string> succeeded_;
   bool stopping_ = false;
@@ -178,16 +184,16 @@ class LocalExecutor final : public Executor {
  public:
   explicit LocalExecutor(LocalOptions options) : options_(std::move(options)) {}
 
-  int ranks() const override { return options_.ranks; }
+  int ranks_per_task() const override { return options_.ranks; }
 
   void adapt(Settings& settings) const override {
-    if (options_.gpus == 0 && std::get<std::string>(settings.get("device")) == "cuda") {
-      throw InputError("device is cuda, but this kshot sees no GPU");
+    if (std::get<std::string>(settings.get("device")) == "cuda" && options_.gpu_count() == 0) {
+      throw InputError("device is cuda, but this kshot sees no GPU; 'kshot doctor' says why");
     }
   }
 
   void preview(const Work& work, JobHistory& history, Monitor& /*monitor*/) override {
-    const int threads = arrange(options_, work.tasks).threads;
+    const int threads = capacity_for(options_, work.tasks).threads;
     for (const JobTask& task : work.tasks) {
       fmt::print("{}\n", shell_quoted(command_of(task, history.frozen_program(), options_, threads)));
     }
@@ -200,7 +206,7 @@ class LocalExecutor final : public Executor {
     Submission& submission = history.add(work.tasks);
     submission.owner = Claim::owner(history.folder()).value_or("");
     submission.save();
-    return LocalPass(options_, work.tasks, submission, history.frozen_program()).run();
+    return LocalQueue(options_, work.tasks, submission, history.frozen_program()).run();
   }
 
  private:

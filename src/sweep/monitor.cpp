@@ -95,6 +95,8 @@ const slurm::Queue& Monitor::queue() {
 
 TaskStatus Monitor::from_slurm(const Attempt& attempt) {
   const Submission& submission = *attempt.submission;
+  // Its job may go on with other runs, but won't start this one again.
+  if (recorded_exit(attempt)) return ended_status(attempt, "");
   const size_t index = attempt.slot / submission.tasks_per_job;
   const auto found = queue().find({submission.owner, index});
   const slurm::Job* job = found == queue().end() ? nullptr : &found->second;
@@ -103,7 +105,7 @@ TaskStatus Monitor::from_slurm(const Attempt& attempt) {
   }
   if (job != nullptr && !job->has_ended())
     return {TaskState::running, last_log_line(submission.log(attempt.slot)), job->id()};
-  if (!queue_error_.empty() && !recorded_exit(attempt)) return {TaskState::unknown, queue_error_};
+  if (!queue_error_.empty()) return {TaskState::unknown, queue_error_};
 
   std::string ending = slurm_end_message(submission.job_log(std::to_string(index)));
   if (ending.empty() && job != nullptr) ending = fmt::format("job {} ended as {}", job->id(), job->state);

@@ -36,6 +36,7 @@ PendingWork::PendingWork(const SweepRequest& request, const Plan& plan, const Jo
     throw Failure("nothing was started, since earlier jobs may still be queued: {}", monitor.queue_error());
   }
   pick_reruns();
+  if (!fresh_.empty()) protect_inputs();
   if (!may_reuse()) refuse_other_builds();
   list_tasks();
 }
@@ -65,6 +66,31 @@ void PendingWork::pick_reruns() {
     }
     if (fresh_.contains(run.id)) run.status = {TaskState::missing};
   }
+}
+
+void PendingWork::refuse_to_discard(const fs::path& input, std::string_view name) const {
+  // Each folder on the way may be a link into a run, or a run that holds a link to somewhere else.
+  for (fs::path path = fs::absolute(input); path.has_relative_path(); path = path.parent_path()) {
+    const fs::path inside = fs::weakly_canonical(path).lexically_relative(history_->folder());
+    const auto holds_it = [&](const std::string& id) { return (inside / "").string().starts_with(id + "/"); };
+    if (const auto run = std::ranges::find_if(fresh_, holds_it); run != fresh_.end()) {
+      throw InputError(
+          "--rerun would discard {}, but the sweep reads {} from there: {}. Copy that elsewhere and name the "
+          "copy, or rerun only other variants",
+          *run, name, input.string());
+    }
+  }
+}
+
+void PendingWork::protect_inputs() const {
+  std::map<std::string, std::string> inputs{{request_->pack, "its pack"}};
+  for (const auto& [name, key] : Schema::all()) {
+    if (!key.rules.names_file) continue;
+    for (const auto& [evaluation, settings] : plan_->settings)
+      inputs.emplace(std::get<std::string>(settings.get(name)), name);
+  }
+  inputs.erase("");
+  for (const auto& [path, name] : inputs) refuse_to_discard(path, name);
 }
 
 /// The source hashes of the programs that have worked on the run, or are queued to. Empty if none has.
@@ -101,7 +127,9 @@ void PendingWork::list_tasks() {
     if (!is_pending(run) || !needed.contains(run.id)) continue;
     JobTask& task = work_.tasks.emplace_back(task_for(run));
     const std::string& pretraining = run.points.front()->pretraining;
-    if (!run.is_pretraining && unfinished.contains(pretraining)) task.after = pretraining;
+    if (run.is_pretraining || !unfinished.contains(pretraining)) continue;
+    task.after = pretraining;
+    task.needs = RunFolder(history_->folder() / pretraining).best_checkpoint();
   }
   work_.collect = collecting_task(history_->folder());
 }
@@ -118,13 +146,15 @@ JobTask PendingWork::task_for(const SweepRun& run) {
   const SweepPoint& first = *run.points.front();
   const Settings& settings = plan_->settings.at(first.evaluation);
   const fs::path output = history_->folder() / run.id;
-  JobTask task{.id = run.id,
-               .label = run.label,
-               .arguments = {"train", frozen_settings(first), "--data", fs::canonical(request_->pack),
-                             "--out", output},
-               .output = output,
-               .threads = static_cast<int>(std::get<int64_t>(settings.get("threads"))),
-               .wants_cpu = std::get<std::string>(settings.get("device")) == "cpu"};
+  JobTask task{
+      .id = run.id,
+      .label = run.label,
+      .arguments = {"train", frozen_settings(first), "--data", fs::canonical(request_->pack), "--out", output,
+                    "--planned", first.evaluation},
+      .output = output,
+      .useful_ranks = request_->useful_ranks(settings, run.is_pretraining ? Stage::pretrain : Stage::train),
+      .threads = static_cast<int>(std::get<int64_t>(settings.get("threads"))),
+      .wants_cpu = std::get<std::string>(settings.get("device")) == "cpu"};
   if (may_reuse()) task.arguments.emplace_back("--reuse");
   if (run.is_pretraining) {
     task.arguments.emplace_back("--only-pretrain");

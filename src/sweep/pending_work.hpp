@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "kshot/sweep/plan.hpp"
@@ -28,6 +29,8 @@ class PendingWork {
  private:
   bool may_reuse() const;
   void pick_reruns();
+  void refuse_to_discard(const std::filesystem::path& input, std::string_view name) const;
+  void protect_inputs() const;
   std::string builds_of(const SweepRun& run) const;
   void refuse_other_builds() const;
   void list_tasks();

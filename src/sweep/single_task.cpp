@@ -18,8 +18,11 @@ TaskStatus single_task_status(const std::string& id, const JobHistory& history, 
 
 }  // namespace
 
-void submit_task(const SlurmOptions& options, const JobTask& task, const fs::path& folder, bool wait) {
-  const auto executor = make_slurm_executor(options);
+void submit_task(SlurmOptions options, const JobTask& task, const fs::path& folder, bool wait) {
+  // There are no other runs to share the job with.
+  options.site.gpus_per_run = 0;
+  options.site.runs_per_gpu = 1;
+  const auto executor = make_slurm_executor(std::move(options));
   executor->check_ready();
   {
     const Claim claim(folder);

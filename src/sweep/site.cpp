@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 
 #include <boost/algorithm/string/trim.hpp>
 
@@ -40,30 +41,22 @@ Strings lines_in(const std::string& name, const toml::node& node) {
 }
 
 void refuse_reserved(const std::string& option) {
-  constexpr std::array<std::string_view, 22> ours{"--array",
-                                                  "-a",
-                                                  "--job-name",
-                                                  "-J",
-                                                  "--output",
-                                                  "-o",
-                                                  "--error",
-                                                  "-e",
-                                                  "--dependency",
-                                                  "-d",
-                                                  "--signal",
-                                                  "--open-mode",
-                                                  "--wrap",
-                                                  "--nodes",
-                                                  "-N",
-                                                  "--ntasks",
-                                                  "-n",
-                                                  "--ntasks-per-node",
-                                                  "--cpus-per-task",
-                                                  "-c",
-                                                  "--gpus-per-task",
-                                                  "--wait"};
+  constexpr std::array<std::string_view, 21> ours{
+      "--array",         "-a",      "--job-name",   "-J",       "--output", "-o",
+      "--error",         "-e",      "--dependency", "-d",       "--signal", "--open-mode",
+      "--wrap",          "--nodes", "-N",           "--ntasks", "-n",       "--ntasks-per-node",
+      "--cpus-per-task", "-c",      "--wait"};
   if (std::ranges::count(ours, option) > 0) {
     throw InputError("kshot sets sbatch's {} itself; use the site file's own keys", option);
+  }
+}
+
+/// These hide a rank's GPU from its neighbours, which NCCL can't then reach directly.
+void refuse_gpu_binding(const std::string& option) {
+  for (const char* name :
+       {"--gpus-per-task", "--ntasks-per-gpu", "--gpu-bind", "--tres-bind", "--tres-per-task"}) {
+    if (option.starts_with(name) && !option.ends_with("none"))
+      throw InputError("kshot gives each rank its GPU; use gpus_per_node and gpus_per_run, not {}", name);
   }
 }
 
@@ -139,6 +132,7 @@ SiteKeys keys_of(Site& site) {
           {"launcher", word(site.launcher)},
           {"nodes", count(site.nodes, 1)},
           {"gpus_per_node", count(site.gpus_per_node, 0)},
+          {"gpus_per_run", count(site.gpus_per_run, 1)},
           {"ranks_per_node", count(site.ranks_per_node, 1)},
           {"cpus_per_task", count(site.cpus_per_task, 1)},
           {"runs_per_gpu", count(site.runs_per_gpu, 1)},
@@ -151,6 +145,18 @@ SiteKeys keys_of(Site& site) {
           {"collect_sbatch", options(site.collect_sbatch)}};
 }
 
+void check_gpus(const Site& site) {
+  for (const Strings* options : {&site.sbatch, &site.launcher_options})
+    std::ranges::for_each(*options, refuse_gpu_binding);
+  if (site.gpus_per_run > 0 && site.ranks_per_node != site.gpus_per_node)
+    throw InputError("gpus_per_run needs gpus_per_node, with one rank for each GPU");
+  if (const int gpus = site.nodes * site.gpus_per_node;
+      site.gpus_per_run > 0 && gpus % site.gpus_per_run != 0)
+    throw InputError("gpus_per_run must divide the job's {} GPUs, or some would be idle", gpus);
+  if (site.runs_per_gpu > 1 && (site.ranks_per_run() > 1 || site.gpus_per_node > site.ranks_per_node))
+    throw InputError("runs_per_gpu needs runs of one rank on one GPU: set gpus_per_run = 1");
+}
+
 void complete(Site& site) {
   site.launcher = lower_case(site.launcher);
   if (site.launcher != "srun" && site.launcher != "mpirun") {
@@ -159,12 +165,7 @@ void complete(Site& site) {
   if (number_in<int>(site.mem).value_or(0) > 0)
     throw InputError("mem needs a unit, as in \"{0}G\" or \"{0}M\"", site.mem);
   if (site.ranks_per_node == 0) site.ranks_per_node = std::max(1, site.gpus_per_node);
-  if (site.runs_per_gpu > 1 && (site.ranks() > 1 || site.gpus_per_node > 1)) {
-    throw InputError("runs_per_gpu needs runs of one rank on one GPU: nodes = 1 and gpus_per_node = 1");
-  }
-  if (site.max_running > 0 && site.max_running < site.runs_per_gpu) {
-    throw InputError("max_running counts runs, so it must be at least runs_per_gpu");
-  }
+  check_gpus(site);
   constexpr int64_t usual_warning = 120;
   const int64_t limit = site.time_limit_seconds();
   if (site.warning_seconds == 0) site.warning_seconds = static_cast<int>(std::min(usual_warning, limit / 4));
@@ -177,6 +178,19 @@ int64_t Site::time_limit_seconds() const {
   const bool is_unlimited = time.empty() || lower_case(time) == "unlimited" || lower_case(time) == "infinite";
   const int64_t given = is_unlimited ? 0 : seconds_in(time);
   return given == 0 ? INT64_MAX : std::max<int64_t>(given, 60);
+}
+
+JobLayout::JobLayout(const Site& site, int ranks_of_run)
+    : ranks(ranks_of_run),
+      ranks_per_node(std::gcd(ranks, site.ranks_per_node)),
+      nodes(ranks / ranks_per_node),
+      runs(site.ranks_per_node / ranks_per_node * site.runs_per_gpu),
+      gpus_per_node(site.gpus_per_node) {}
+
+std::vector<int> JobLayout::gpus_of(int run) const {
+  std::vector<int> gpus(std::min(ranks_per_node, gpus_per_node));
+  for (int i = 0; i < std::ssize(gpus); ++i) gpus[i] = (run * ranks_per_node + i) % gpus_per_node;
+  return gpus;
 }
 
 Site read_site(const ConfigFile& file) {

@@ -14,7 +14,12 @@ namespace kshot::slurm {
 namespace {
 
 /// SQUEUE_* and SCANCEL_* would hide jobs from us, and a surrounding job's SLURM_* would leak into ours.
+/// kshot gives each rank its GPU, so Slurm must not.
 bool would_interfere(std::string_view entry) {
+  for (const char* name : {"_GPUS_PER_TASK=", "_GPU_BIND=", "_TRES_BIND=", "_TRES_PER_TASK="}) {
+    if (entry.starts_with(std::string("SBATCH") + name) || entry.starts_with(std::string("SLURM") + name))
+      return true;
+  }
   if (entry.starts_with("SQUEUE_") || entry.starts_with("SCANCEL_")) return true;
   const bool finds_controller = entry.starts_with("SLURM_CONF") || entry.starts_with("SLURM_CLUSTERS=") ||
                                 entry.starts_with("SLURM_JWT=");

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -45,26 +46,36 @@ class Throttle {
   Throttle(size_t limit, Strings active)
       : limit_(limit), used_(active.empty() ? 0 : limit), wave_(std::move(active)) {}
 
-  /// The arrays that must end before one with this many jobs starts.
-  Strings wait_list(size_t jobs) const { return is_full(jobs) ? wave_ : earlier_; }
+  /// The arrays that must end before one with this many runs starts.
+  Strings wait_list(size_t runs) const { return is_full(runs) ? wave_ : earlier_; }
 
-  void admit(size_t jobs, const std::string& array) {
-    if (is_full(jobs)) {
+  void admit(size_t runs, const std::string& array) {
+    if (is_full(runs)) {
       earlier_ = std::exchange(wave_, {});
       used_ = 0;
     }
-    used_ += std::min(jobs, limit_);
+    used_ += std::min(runs, limit_);
     wave_.push_back(array);
   }
 
  private:
-  bool is_full(size_t jobs) const { return limit_ > 0 && used_ + std::min(jobs, limit_) > limit_; }
+  bool is_full(size_t runs) const { return limit_ > 0 && used_ + std::min(runs, limit_) > limit_; }
 
   size_t limit_;
   size_t used_;
   Strings wave_;
   Strings earlier_;
 };
+
+/// The tasks that may share jobs, by whether they are final and by their rank count. So the tasks that
+/// others wait for come first, and never share a job with those.
+std::map<std::pair<bool, int>, std::vector<JobTask>> by_kind(const std::vector<JobTask>& tasks, int offered) {
+  std::set<std::string> awaited;
+  for (const JobTask& task : tasks) awaited.insert(task.after);
+  std::map<std::pair<bool, int>, std::vector<JobTask>> kinds;
+  for (const JobTask& task : tasks) kinds[{!awaited.contains(task.id), task.ranks(offered)}].push_back(task);
+  return kinds;
+}
 
 /// One pass over a piece of work, which either submits its arrays or prints them.
 class Submitter {
@@ -84,51 +95,62 @@ class Submitter {
     if (!monitor_->queue_error().empty()) throw Failure("nothing was submitted: {}", monitor_->queue_error());
     if (!only_print_) history_->freeze_program();
 
-    Throttle throttle(jobs_at_once(), arrays_);
-    for (const auto& [after, tasks] : by_prerequisite(work.tasks))
-      submit_group(tasks, throttle, work.tasks.size());
+    Throttle throttle(site().max_running, arrays_);
+    for (auto& [kind, tasks] : by_kind(work.tasks, site().ranks_per_run()))
+      submit_kind(JobLayout(site(), kind.second), std::move(tasks), throttle, work.tasks.size());
     if (work.collect && (!work.tasks.empty() || !is_queued(work.collect->id))) submit_collect(*work.collect);
   }
 
  private:
   const Site& site() const { return options_->site; }
-  size_t jobs_at_once() const { return site().max_running / site().runs_per_gpu; }
   bool is_queued(const std::string& id) {
     return monitor_->status(id, [] { return false; }).is_active();
   }
 
-  /// Tasks that wait for nothing come first, under the empty name.
-  static std::map<std::string, std::vector<JobTask>> by_prerequisite(const std::vector<JobTask>& tasks) {
-    std::map<std::string, std::vector<JobTask>> groups;
-    for (const JobTask& task : tasks) groups[task.after].push_back(task);
-    return groups;
+  /// The job that must end before the task starts, if any.
+  std::string awaited_job(const JobTask& task) {
+    if (task.after.empty()) return "";
+    if (jobs_.contains(task.after)) return jobs_[task.after];
+    const TaskStatus status = monitor_->status(task.after, [&] { return fs::exists(task.needs); });
+    if (status.job.empty() && status.state != TaskState::done)
+      throw Failure("{} is running outside Slurm; submit again when it has ended", task.after);
+    return status.job;
   }
 
-  Strings scheduling(size_t jobs, const std::string& after, const Strings& wait_list) {
+  std::set<std::string> awaited_jobs(std::span<const JobTask> tasks) {
+    std::set<std::string> jobs;
+    for (const JobTask& task : tasks) jobs.insert(awaited_job(task));
+    jobs.erase("");
+    return jobs;
+  }
+
+  /// How many of the first jobs wait for the same others, and so can be one array.
+  size_t alike_jobs(std::span<const JobTask> tasks, size_t per_job) {
+    const auto awaited_by = [&](size_t job) {
+      return awaited_jobs(tasks.subspan(job * per_job, std::min(per_job, tasks.size() - job * per_job)));
+    };
+    size_t jobs = 1;
+    while (jobs < array_size_ && jobs * per_job < tasks.size() && awaited_by(jobs) == awaited_by(0)) ++jobs;
+    return jobs;
+  }
+
+  /// A job fails if any of its runs does, so the dependency is afterany, and each run checks what it needs.
+  Strings scheduling(size_t jobs, int per_job, const std::set<std::string>& awaited) const {
     Strings options{fmt::format("--array=0-{}", jobs - 1)};
-    if (jobs_at_once() > 0) options.front() += fmt::format("%{}", jobs_at_once());
-    Strings conditions;
-    if (!after.empty()) {
-      const std::string job =
-          jobs_.contains(after) ? jobs_[after] : monitor_->status(after, [] { return false; }).job;
-      if (job.empty()) throw Failure("{} is running outside Slurm; submit again when it has ended", after);
-      conditions.push_back("afterok:" + job);
-    }
-    if (!wait_list.empty()) conditions.push_back(fmt::format("afterany:{}", fmt::join(wait_list, ":")));
-    if (!conditions.empty()) {
-      options.insert(options.end(), {fmt::format("--dependency={}", fmt::join(conditions, ",")),
-                                     "--kill-on-invalid-dep=yes"});
-    }
+    if (site().max_running > 0)
+      options.front() += fmt::format("%{}", std::max(1, site().max_running / per_job));
+    if (!awaited.empty()) options.push_back(fmt::format("--dependency=afterany:{}", fmt::join(awaited, ":")));
     return options;
   }
 
-  slurm::SbatchReply submit_array(const Site& where, std::span<const JobTask> tasks, const Strings& place) {
+  slurm::SbatchReply submit_array(const Site& where, const JobLayout& layout, std::span<const JobTask> tasks,
+                                  const Strings& place) {
     Submission& submission = history_->add(tasks);
     submission.on_slurm = true;
     submission.owner = job_name(history_->folder());
-    submission.tasks_per_job = where.runs_per_gpu;
+    submission.tasks_per_job = layout.runs;
     const JobScript script =
-        make_job_script(where, submission, tasks, place, history_->frozen_program(),
+        make_job_script(where, layout, submission, tasks, place, history_->frozen_program(),
                         where.launcher == "mpirun" ? options_->find_mpirun() : fs::path());
     if (only_print_) {
       fmt::print("\n# {}\n{}", shell_quoted({submission.folder / "job.sh"}), script.text);
@@ -148,13 +170,15 @@ class Submitter {
     return answer;
   }
 
-  void submit_group(std::span<const JobTask> tasks, Throttle& throttle, size_t total) {
-    const size_t per_job = site().runs_per_gpu;
-    while (!tasks.empty()) {
-      const size_t jobs = std::min(array_size_, (tasks.size() + per_job - 1) / per_job);
+  void submit_kind(const JobLayout& layout, std::vector<JobTask> all, Throttle& throttle, size_t total) {
+    std::ranges::stable_sort(all, {}, [&](const JobTask& task) { return awaited_job(task); });
+    const size_t per_job = layout.runs;
+    for (std::span<const JobTask> tasks = all; !tasks.empty();) {
+      const size_t jobs = alike_jobs(tasks, per_job);
       const auto chunk = tasks.first(std::min(tasks.size(), jobs * per_job));
-      const auto answer =
-          submit_array(site(), chunk, scheduling(jobs, chunk.front().after, throttle.wait_list(jobs)));
+      std::set<std::string> awaited = awaited_jobs(chunk);
+      for (const std::string& array : throttle.wait_list(chunk.size())) awaited.insert(array);
+      const auto answer = submit_array(site(), layout, chunk, scheduling(jobs, layout.runs, awaited));
       // An array counts whole against a limit on queued jobs, so a smaller one may still fit.
       if (answer.hit_job_limit() && jobs > 1) {
         array_size_ = jobs / 2;
@@ -165,7 +189,7 @@ class Submitter {
         jobs_[chunk[slot].id] = slurm::Job{answer.array, slot / per_job}.id();
       if (!only_print_)
         notify(fmt::format("submitted array {} with {} of {} runs", answer.array, chunk.size(), total));
-      throttle.admit(jobs, answer.array);
+      throttle.admit(chunk.size(), answer.array);
       arrays_.push_back(answer.array);
       tasks = tasks.subspan(chunk.size());
     }
@@ -178,7 +202,9 @@ class Submitter {
 
   void submit_collect(const JobTask& task) {
     if (arrays_.empty()) return;
-    const auto answer = submit_array(site_for_collecting(site()), {&task, 1}, scheduling(1, "", arrays_));
+    const Site small = site_for_collecting(site());
+    const auto answer = submit_array(small, JobLayout(small, 1), {&task, 1},
+                                     scheduling(1, 1, {arrays_.begin(), arrays_.end()}));
     if (!answer.array.empty()) return;
     notify(fmt::format(
         "the runs are queued, but the job that collects is not, so run 'kshot collect' when they end. {}",
@@ -201,10 +227,10 @@ class SlurmExecutor final : public Executor {
       : options_(std::move(options)),
         array_size_(options_.site.max_array_size > 0 ? options_.site.max_array_size : usual_array_size) {}
 
-  int ranks() const override { return options_.site.ranks(); }
+  int ranks_per_task() const override { return options_.site.ranks_per_run(); }
 
   void adapt(Settings& settings) const override {
-    if (options_.site.gpus_per_node == 0) return;
+    if (!options_.computes_on_gpus()) return;
     if (std::get<std::string>(settings.get("device")) == "cpu") {
       throw InputError("device is cpu, but the site asks for GPUs");
     }
@@ -212,7 +238,7 @@ class SlurmExecutor final : public Executor {
   }
 
   void check_ready() override {
-    if (options_.site.gpus_per_node > 0 && !options_.built_with_cuda) {
+    if (options_.computes_on_gpus() && !options_.built_with_cuda) {
       throw InputError(
           "the site asks for GPUs, but this kshot was built without CUDA; run launch/kshot with "
           "KSHOT_CUDA=1");

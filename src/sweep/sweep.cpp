@@ -50,6 +50,16 @@ void note_dropped_runs(const fs::path& out, const Plan& plan) {
                   dropped.size(), (out / "runs").string()));
 }
 
+void note_smaller_runs(const Work& work, int offered) {
+  std::map<int, int> runs_by_ranks;
+  for (const JobTask& task : work.tasks) ++runs_by_ranks[task.ranks(offered)];
+  runs_by_ranks.erase(offered);
+  for (const auto& [ranks, runs] : runs_by_ranks) {
+    notify(fmt::format("{} of them take {} of the {} ranks each, to divide their steps evenly", runs, ranks,
+                       offered));
+  }
+}
+
 bool all_done(const std::vector<SweepRun>& runs) {
   const auto counts = count_states(runs);
   return counts.size() == 1 && counts.contains(TaskState::done);
@@ -86,7 +96,7 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
   const Pack pack(request.pack);
   const Plan plan = make_plan(request.file, request.overrides, pack, [&](Settings& settings) {
     executor.adapt(settings);
-    request.check_run(settings, pack, executor.ranks());
+    request.check_run(settings, pack);
   });
   check_out_folder(request.out);
 
@@ -100,6 +110,7 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
   Monitor monitor(history);
   const PendingWork pending(request, plan, history, monitor);
   notify(fmt::format("{}; {} to start", summarise(pending.runs()), pending.work().tasks.size()));
+  note_smaller_runs(pending.work(), executor.ranks_per_task());
   if (request.dry_run) {
     for (const JobTask& task : pending.work().tasks)
       fmt::print("# {}: {}\n", task.id, shell_quoted({task.label}));

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -39,7 +40,8 @@ std::string last_log_line(const std::filesystem::path& log) {
 
 std::string cause_of_exit(const std::filesystem::path& log, int status) {
   const auto lines = last_lines(log);
-  for (const auto& line : lines) {
+  // Other ranks' later errors may only follow from the first.
+  for (const auto& line : std::views::reverse(lines)) {
     if (line.starts_with(error_prefix)) return line.substr(error_prefix.size());
   }
   const int signal = status - 128;

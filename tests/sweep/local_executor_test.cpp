@@ -7,8 +7,8 @@
 namespace kshot {
 namespace {
 
-/// Runs each task's first word as a bash script, in the place of two ranks. Gives each task's log.
-Strings logs_after(const std::vector<JobTask>& tasks, int gpus) {
+/// Runs each task's first word as a bash script, in the place of its ranks. Gives each task's log.
+Strings logs_after(const std::vector<JobTask>& tasks, int gpus, int ranks = 2) {
   const TemporaryFolder folder;
   const Claim claim(folder.path());
   JobHistory history(folder.path());
@@ -16,8 +16,8 @@ Strings logs_after(const std::vector<JobTask>& tasks, int gpus) {
   const auto in_bash = [](int, const fs::path&, const Strings& words) {
     return Strings{"bash", "-c", words.front()};
   };
-  make_local_executor({.ranks = 2,
-                       .gpus = gpus,
+  make_local_executor({.ranks = ranks,
+                       .gpu_count = [gpus] { return gpus; },
                        .mpirun_command = in_bash,
                        .catch_stop_signals = [] {},
                        .stop_requested = [] { return false; }})
@@ -34,6 +34,15 @@ TEST(LocalExecutor, GivesEachRunGpusOfItsOwn) {
   setenv("CUDA_VISIBLE_DEVICES", "7,5,3,1,0", 1);
   const JobTask task{.arguments = {"printf %s $CUDA_VISIBLE_DEVICES"}};
   EXPECT_EQ(logs_after({task, task}, 5), (Strings{"7,5", "3,1"}));
+}
+
+TEST(LocalExecutor, SmallerRunsShareTheGpus) {
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  const auto task = [](int64_t episodes) {
+    return JobTask{.arguments = {"printf %s $CUDA_VISIBLE_DEVICES"}, .useful_ranks = episodes};
+  };
+  EXPECT_EQ(logs_after({task(4), task(6), task(2), task(9)}, 8, 8),
+            (Strings{"0,1,2,3", "4,5", "6,7", "0,1,2,3,4,5,6,7"}));
 }
 
 TEST(LocalExecutor, StartsATaskOnlyAfterItsPrerequisiteHasSucceeded) {

@@ -45,6 +45,10 @@ TEST(Site, NamesEachMistake) {
       {"partition = \"a\\nb\"", "without spaces"},
       {"sbatch = ['--array=0-3']", "itself"},
       {"sbatch = ['--gres=gpu:1']", "gpus_per_node"},
+      {"sbatch = ['--gpus-per-task=1']", "gpus_per_run"},
+      {"launcher_options = ['--gpu-bind=closest']", "gpus_per_run"},
+      {"gpus_per_run = 2", "needs gpus_per_node"},
+      {"gpus_per_node = 8\ngpus_per_run = 5", "must divide"},
       {"nodes = 2\nruns_per_gpu = 2", "one rank"}};
   for (const auto& [text, message] : messages)
     EXPECT_NE(complaint_about(text).find(message), std::string::npos) << text;
@@ -55,9 +59,28 @@ TEST(Site, TheExamplesAskForGpusByTheNode) {
       {"cpu", {1, 0}}, {"one-gpu", {1, 1}}, {"eight-gpus", {8, 1}}, {"two-nodes", {8, 1}}};
   for (const auto& [name, expected] : examples) {
     const Site site = load_site(name);
-    const JobScript script = make_job_script(site, {.folder = "/sweep"}, {}, {}, "kshot", {});
+    const JobScript script = make_job_script(site, JobLayout(site, site.ranks_per_run()),
+                                             {.folder = "/sweep"}, {}, {}, "kshot", {});
     const auto gres = std::ranges::count(script.options, fmt::format("--gres=gpu:{}", site.ranks_per_node));
-    EXPECT_EQ(std::pair(site.ranks(), gres), expected) << name;
+    EXPECT_EQ(std::pair(site.ranks_per_run(), gres), expected) << name;
+  }
+}
+
+TEST(JobLayout, AnyRunsFillTheirNodesAndShareNoGpu) {
+  Random random(0, "layouts");
+  for (int trial = 0; trial < 500; ++trial) {
+    const Site site =
+        site_from(fmt::format("nodes = {}\ngpus_per_node = {}", 1 + random.below(4), 1 + random.below(8)));
+    const JobTask task{.useful_ranks = 1 + random.below(40)};
+    const JobLayout layout(site, task.ranks(site.ranks_per_run()));
+    ASSERT_LE(layout.ranks, task.useful_ranks);
+    ASSERT_LE(layout.nodes, site.nodes);
+    ASSERT_EQ(layout.ranks * layout.runs, layout.nodes * site.gpus_per_node);
+    std::vector<int> users(site.gpus_per_node);
+    for (int run = 0; run < layout.runs; ++run) {
+      for (const int gpu : layout.gpus_of(run)) ++users.at(gpu);
+    }
+    ASSERT_EQ(users, std::vector(site.gpus_per_node, 1));
   }
 }
 

@@ -1,5 +1,6 @@
 """Sweeps on this machine."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -100,3 +101,24 @@ def test_rerun_keeps_the_earlier_runs_unless_the_new_ones_finish(kshot, toy_pack
     (pack / "images-00000.h5").write_bytes(b"")
     assert "kept in" in kshot(*words, "--rerun", code=1).stderr
     assert len(report_of(kshot, tmp_path / "out/replaced-1/runs")["rows"]) == 1
+
+
+def test_rerun_refuses_to_discard_what_the_sweep_reads(kshot, toy_pack, tmp_path):
+    kshot(*sweep_words(tmp_path, toy_pack, "[variants.first]"))
+    (first,) = runs_in(tmp_path / "out")
+    weights = (first / "best.safetensors").stat().st_ino
+    (tmp_path / "link").symlink_to(first)
+    for init in (first / "best.safetensors", tmp_path / "link", first):
+        words = sweep_words(
+            tmp_path, toy_pack, f'[variants.first]\n[variants.second]\nbackbone.init = "{init}"'
+        )
+        assert "reads backbone.init from there" in kshot(*words, "--rerun", code=2).stderr
+    kshot(*words, "--rerun", "second")
+    assert (first / "best.safetensors").stat().st_ino == weights
+
+
+def test_each_stage_takes_the_ranks_that_it_has_work_for(kshot, toy_pack, tmp_path):
+    """A step has 2 episodes, and a pre-training step 3 groups."""
+    text = "pretrain.epochs = 1\npretrain.batch = 48\npretrain.group = 16"
+    commands = kshot(*sweep_words(tmp_path, toy_pack, text, "--ranks", 6, "--dry-run")).stdout
+    assert re.findall(r"mpi\w+ -n (\d)", commands) == ["3", "2"]

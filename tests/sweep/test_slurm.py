@@ -1,11 +1,10 @@
 """Sweeps on a real Slurm, and the things that a cluster does to them."""
 
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from local_slurm import wait_until
+from local_slurm import wait_until, with_command
 from sweeps import (
     LONGER,
     process_in_mid_run,
@@ -53,15 +52,6 @@ class PausedRun:
 def short_of_time(cluster, toy_pack, tmp_path_factory):
     """Slurm looks at time limits twice a minute, so this starts first and waits while other tests run."""
     return PausedRun(cluster, toy_pack, tmp_path_factory.mktemp("limit"), time="20", warning_seconds=1199)
-
-
-def with_command(folder, name, script):
-    """An environment in which `script` stands in for a Slurm command, which it has as $real."""
-    path = folder / "bin" / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f'#!/bin/bash\nreal={shutil.which(name)}\necho >>"$0.calls"\n{script}\n')
-    path.chmod(0o755)
-    return {"PATH": f"{path.parent}:{os.environ['PATH']}"}
 
 
 def test_two_node_runs_on_real_images_give_the_local_table(kshot, cluster, unpacked, tmp_path):

@@ -13,7 +13,7 @@ namespace kshot {
 class Claim {
  public:
   /// Creates the folder if need be. Throws an InputError that names the owner if another live process has
-  /// it. A owner on another machine shows that it lives by a heartbeat, so this may wait for up to a minute.
+  /// it. An owner on another machine shows that it lives by a heartbeat, so this may wait for up to a minute.
   explicit Claim(const std::filesystem::path& folder);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;

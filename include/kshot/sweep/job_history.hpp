@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <limits>
 #include <map>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,11 +23,20 @@ struct JobTask {
   Strings arguments;
   /// The folder in which it makes progress: new files, or a later step in last.safetensors.
   std::filesystem::path output;
-  /// The id of a task that must succeed first.
+  /// The id of a task that must succeed first, and the file that shows that it has.
   std::string after;
+  std::filesystem::path needs;
+  /// The most ranks that it has work for.
+  int64_t useful_ranks = std::numeric_limits<int64_t>::max();
   /// Its `threads` setting, if it has one. At 0 the executor chooses.
   std::optional<int> threads;
   bool wants_cpu = false;
+
+  /// How many of the `offered` ranks it takes: all if it has work for them, and otherwise the largest count
+  /// that divides both, so that its ranks have equal work and such tasks fill the offer together.
+  int ranks(int offered) const {
+    return useful_ranks >= offered ? offered : static_cast<int>(std::gcd(useful_ranks, offered));
+  }
 };
 
 /// Tasks that were handed to an executor together: a Slurm array, or one local pass. A task's place in it is

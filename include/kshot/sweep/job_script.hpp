@@ -18,8 +18,8 @@ struct JobScript {
 
 /// Fills in slurm/job.sh.in for the tasks of `submission`. `scheduling` has the options for its place in the
 /// queue.
-JobScript make_job_script(const Site& site, const Submission& submission, std::span<const JobTask> tasks,
-                          const Strings& scheduling, const std::filesystem::path& program,
-                          const std::filesystem::path& mpirun);
+JobScript make_job_script(const Site& site, const JobLayout& layout, const Submission& submission,
+                          std::span<const JobTask> tasks, const Strings& scheduling,
+                          const std::filesystem::path& program, const std::filesystem::path& mpirun);
 
 }  // namespace kshot

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "kshot/core/process.hpp"
 #include "kshot/core/recipe.hpp"
 
 namespace kshot {
 
-/// A cluster, and what one run asks of it. A number is 0, and a string empty, where the file leaves it to
+/// A cluster, and what one job may ask of it. A number is 0, and a string empty, where the file leaves it to
 /// Slurm.
 struct Site {
   std::string partition;
@@ -18,6 +19,7 @@ struct Site {
   std::string gpu_type;
   int nodes = 1;
   int gpus_per_node = 0;
+  int gpus_per_run = 0;
   int ranks_per_node = 0;
   int cpus_per_task = 0;
   int runs_per_gpu = 1;
@@ -33,9 +35,25 @@ struct Site {
   Strings sbatch;
   Strings collect_sbatch;
 
-  int ranks() const { return nodes * ranks_per_node; }
+  /// The most that one run gets.
+  int ranks_per_run() const { return gpus_per_run > 0 ? gpus_per_run : nodes * ranks_per_node; }
   /// Huge if the file sets no limit.
   int64_t time_limit_seconds() const;
+};
+
+/// How runs of one size fill a job. Each run has the same number of ranks on every node of the job.
+struct JobLayout {
+  JobLayout(const Site& site, int ranks_of_run);
+
+  int ranks;
+  /// Of one run.
+  int ranks_per_node;
+  int nodes;
+  int runs;
+  int gpus_per_node;
+
+  /// The positions, among a node's GPUs and from 0, of those of the job's `run`th run.
+  std::vector<int> gpus_of(int run) const;
 };
 
 /// Throws an InputError with the file and line of the first mistake.

@@ -21,8 +21,10 @@ struct SweepRequest {
   /// The variants whose runs start afresh. The others' are kept, as with `reuse`.
   std::vector<std::string> rerun;
   bool dry_run = false;
-  /// Throws an InputError if a run can't work on this pack and this many ranks.
-  std::function<void(const Settings&, const Pack&, int ranks)> check_run;
+  /// Throws an InputError if a run can't work on this pack.
+  std::function<void(const Settings&, const Pack&)> check_run;
+  /// The most ranks that a stage has work for.
+  std::function<int64_t(const Settings&, Stage)> useful_ranks;
 };
 
 /// Checks every run, then hands the executor those that are neither done, queued nor running.
