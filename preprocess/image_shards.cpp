@@ -20,6 +20,7 @@ class ShardWriter {
 
   WrittenShards write() {
     written_.hashes.resize(images_.size());
+    written_.used_bits.resize(images_.size());
     const int64_t per_shard = std::max<int64_t>(plan_.shard_bytes / image_bytes_, 1);
     for (int64_t first = 0; first < std::ssize(images_); first += per_shard) {
       write_shard(first, std::min(per_shard, std::ssize(images_) - first));
@@ -51,7 +52,9 @@ class ShardWriter {
     std::string pixels(count * image_bytes_, '\0');
     for (int64_t i = first; i < first + count; ++i) {
       try {
-        const RgbImage image = resized(images_[i].source->load(), plan_.size, plan_.size);
+        RgbImage whole = images_[i].source->load();
+        written_.used_bits[i] = whole.used_bits;
+        const RgbImage image = resized(std::move(whole), plan_.size, plan_.size);
         const std::string_view bytes = bytes_of(std::span(image.pixels));
         bytes.copy(&pixels[(i - first) * image_bytes_], bytes.size());
         written_.hashes[i] = hash64(bytes);

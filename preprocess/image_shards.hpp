@@ -25,6 +25,8 @@ struct WrittenShards {
   std::vector<fs::path> files;
   /// Of each image's packed pixels.
   std::vector<uint64_t> hashes;
+  /// Each image's RgbImage::used_bits.
+  std::vector<uint8_t> used_bits;
   /// Why an image could not be read, by position. If there are any, the files are of no use.
   std::map<int64_t, std::string> failures;
 };

@@ -49,6 +49,15 @@ std::string describe_images(const Pack& pack) {
   const nlohmann::json& details = pack.part_details("images");
   if (const size_t skipped = details.value("skipped", nlohmann::json()).size(); skipped > 0)
     text += fmt::format("{} bad images were skipped; manifest.json lists them\n", skipped);
+  if (const size_t dropped = details.value("dropped_copies", nlohmann::json()).size(); dropped > 0)
+    text += fmt::format("{} copies of an image of the same class were dropped; manifest.json lists them\n",
+                        dropped);
+  if (const int64_t copies = details.value("copies", 0); copies > 0) {
+    text += fmt::format("{} images are copies of others; {}\n", copies,
+                        details.contains("kept_copies")
+                            ? "--keep-copies kept them, so results on this pack are marked"
+                            : "so few are kept");
+  }
   return text + describe_duplicates(details.value("duplicates", nlohmann::json()));
 }
 

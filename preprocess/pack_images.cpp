@@ -1,8 +1,8 @@
 #include "kshot/preprocess/pack_images.hpp"
 
-#include <numeric>
+#include <ranges>
 
-#include "text/class_names.hpp"
+#include "copies.hpp"
 #include "image_shards.hpp"
 #include "kshot/core/hash.hpp"
 #include "kshot/core/progress.hpp"
@@ -10,6 +10,7 @@
 #include "kshot/store/pack_manifest.hpp"
 #include "kshot/store/pack_update.hpp"
 #include "sources/splits.hpp"
+#include "text/class_names.hpp"
 
 namespace kshot {
 namespace {
@@ -74,44 +75,17 @@ int64_t default_size(const Layout& layout) {
   return sides.size() == 1 ? std::min(*sides.begin(), usual) : usual;
 }
 
-/// The groups of images with the same pixels that lie in more than one split. Each names one image of a
-/// class.
-nlohmann::json duplicates_across_splits(const Layout& layout, const std::vector<uint64_t>& hashes) {
-  std::vector<int64_t> order(hashes.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto hash_of = [&](int64_t i) { return hashes[i]; };
-  const auto class_of = [&](int64_t i) -> const PackClass& { return layout.classes[layout.images[i].label]; };
-  std::ranges::stable_sort(order, {}, hash_of);
-  auto groups = nlohmann::json::array();
-  for (auto first = order.begin(), last = first; first != order.end(); first = last) {
-    last = std::find_if(first, order.end(), [&](int64_t i) { return hashes[i] != hashes[*first]; });
-    if (class_of(*first).split == class_of(last[-1]).split) continue;
-    auto& group = groups.emplace_back();
-    for (const int64_t i : std::span(first, last)) {
-      if (!group.empty() && group.back()["class"] == class_of(i).id) continue;
-      group.push_back(
-          {{"image", layout.images[i].source->id}, {"class", class_of(i).id}, {"split", class_of(i).split}});
-    }
-  }
-  return groups;
-}
-
-/// A copy within a class can be its own query's support image. Two of everything means a doubled source.
-void check_copies(const Layout& layout, const std::vector<uint64_t>& hashes) {
-  int64_t copies = 0;
-  for (const PackClass& entry : layout.classes) {
-    std::map<uint64_t, int64_t> counts;
-    for (const uint64_t hash : std::span(hashes).subspan(entry.first_image, entry.images)) ++counts[hash];
-    copies += entry.images - std::ssize(counts);
-    if (counts.size() > 1 &&
-        std::ranges::all_of(counts, [](const auto& count) { return count.second == 2; })) {
-      throw InputError(
-          "every image of the class '{}' is there twice; is a file, folder or archive among the sources a "
-          "copy of another?",
-          entry.id);
-    }
-  }
-  if (copies > 0) notify(fmt::format("{} images repeat another of their own class, and are kept", copies));
+/// Scaled as if they used all 16 bits, a camera's 10 or 12 would be nearly black.
+void refuse_unused_bits(std::vector<uint8_t> used) {
+  constexpr int most_of_a_camera = 14;
+  std::erase(used, 0);
+  const size_t deep = used.size();
+  std::erase_if(used, [](int bits) { return bits > most_of_a_camera; });
+  if (2 * used.size() <= deep) return;
+  throw InputError(
+      "{0} of the {1} 16-bit images use at most {2} bits, and would be nearly black; pass --bits {2}, or "
+      "--bits 16 if they are meant to be dark",
+      used.size(), deep, std::max<int>(std::ranges::max(used), 8));
 }
 
 std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashes) {
@@ -122,37 +96,70 @@ std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashe
 }
 
 NewPart write_images_part(Layout& layout, const ShardPlan& plan, const PackImagesOptions& options) {
-  WrittenShards written = write_image_shards(layout.images, plan);
-  std::vector<std::string> bad;
-  auto skipped = nlohmann::json::array();
-  while (!written.failures.empty()) {
-    for (const auto& [position, cause] : written.failures) {
-      bad.push_back(cause);
-      skipped.push_back(layout.images[position].source->id);
+  nlohmann::json details{{"skipped", nlohmann::json::array()}};
+  // Leaving images out changes every later position, so the shards are then written again.
+  for (;;) {
+    const WrittenShards written = write_image_shards(layout.images, plan);
+    if (!written.failures.empty()) {
+      const auto causes = written.failures | std::views::values;
+      if (!options.skip_bad)
+        refuse_problems("some images are bad", {causes.begin(), causes.end()},
+                        "replace them, or pass --skip-bad to pack the rest");
+      for (const auto& [position, cause] : written.failures) {
+        notify("skipped a bad image: " + cause);
+        details["skipped"].push_back(layout.images[position].source->id);
+      }
+      layout.drop(written.failures, options.min_images);
+      continue;
     }
-    if (!options.skip_bad)
-      refuse_problems("some images are bad", bad, "replace them, or pass --skip-bad to pack the rest");
-    layout.drop(written.failures, options.min_images);
-    written = write_image_shards(layout.images, plan);
+    if (!options.bits) refuse_unused_bits(written.used_bits);
+    const Copies copies(layout.classes, layout.images, written.hashes);
+    if (copies.are_too_many() && !options.keep_copies) {
+      const std::map<int64_t, std::string> repeats = copies.within_classes();
+      if (repeats.empty()) copies.refuse();
+      for (const auto& [position, cause] : repeats)
+        details["dropped_copies"].push_back(layout.images[position].source->id);
+      layout.drop(repeats, options.min_images);
+      continue;
+    }
+    if (copies.are_too_many()) details["kept_copies"] = copies.count();
+    details["copies"] = copies.count();
+    details["duplicates"] = copies.across_splits();
+    return {.name = "images",
+            .files = written.files,
+            .hash = images_hash(layout, written.hashes),
+            .details = details,
+            .classes = layout.classes};
   }
-  check_copies(layout, written.hashes);
-  for (const auto& cause : bad) notify("skipped a bad image: " + cause);
-  return {.name = "images",
-          .files = written.files,
-          .hash = images_hash(layout, written.hashes),
-          .details = {{"skipped", skipped}, {"duplicates", duplicates_across_splits(layout, written.hashes)}},
-          .classes = layout.classes};
+}
+
+void say_what_was_read(const Dataset& dataset, const Layout& layout) {
+  for (const auto& note : dataset.notes) notify(note);
+  std::vector<std::string> classes;
+  for (const auto& entry : layout.classes)
+    classes.push_back(entry.name == entry.id ? entry.id : fmt::format("{} ({})", entry.id, entry.name));
+  notify(fmt::format("read as {}: {} images in {} classes: {}", fmt::join(dataset.forms, " and "),
+                     layout.images.size(), classes.size(), first_few(classes, 5)));
+  constexpr int64_t usual_episode = 16;
+  if (const auto small = std::ranges::count_if(
+          layout.classes, [](const PackClass& entry) { return entry.images < usual_episode; });
+      small > 0)
+    notify(
+        fmt::format("{0} classes have under {1} images, too few for 1 shot and 15 queries; --min-images {1} "
+                    "leaves them out",
+                    small, usual_episode));
 }
 
 }  // namespace
 
 void pack_images(const PackImagesOptions& options) {
   PackUpdate update(options.out);
-  Dataset dataset = read_sources(options.sources, {update.staging(), options.crop, options.class_level});
+  Dataset dataset = read_sources(options.sources, {update.staging(), options.crop, options.class_level,
+                                                   options.columns, options.bits.value_or(16)});
   const std::string splits = choose_classes(dataset, options);
-  for (const auto& note : dataset.notes) notify(note);
   Layout layout(dataset);
   if (!options.names.empty()) rename_classes(layout.classes, here_or_in_source(options.names, dataset));
+  say_what_was_read(dataset, layout);
   const int64_t size = options.size ? *options.size : default_size(layout);
   const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20)};
   NewPart part = write_images_part(layout, plan, options);
@@ -161,6 +168,8 @@ void pack_images(const PackImagesOptions& options) {
   for (const auto& source : options.sources)
     part.details["sources"].push_back(fs::canonical(source).string());
   if (options.class_level != 0) part.details["class_level"] = options.class_level;
+  if (!options.columns.empty()) part.details["columns"] = options.columns;
+  if (options.bits.value_or(16) != 16) part.preparation["bits"] = *options.bits;
   // `pack words --names` may have renamed the classes since.
   if (fs::exists(manifest_path(options.out)) && Pack(options.out).part_hash("images") == part.hash)
     part.classes.clear();

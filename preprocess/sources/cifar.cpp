@@ -32,39 +32,34 @@ void add_cifar_pickle(const fs::path& path, const std::vector<std::string>& name
   });
 }
 
-std::vector<fs::path> cifar_files(const Source& source, const std::string& extension) {
-  std::vector<fs::path> files;
-  for (const auto* name : {"train", "test"}) {
-    if (const auto path = source.entry(name + extension); path && !fs::is_directory(*path))
-      files.push_back(*path);
-  }
-  return files;
+std::vector<std::string> cifar_names_in_text(const fs::path& path) {
+  std::vector<std::string> names;
+  for (auto& line : read_lines(path)) names.push_back(std::move(line.text));
+  if (names.size() != 100)
+    throw InputError("{} has {} lines, not CIFAR-100's 100 names", path.string(), names.size());
+  return names;
 }
 
 }  // namespace
 
-// CIFAR's own train and test divide each class's images, so they are pooled and are no splits.
-
-bool read_cifar_binary(const Source& source, Dataset& dataset) {
-  const std::vector<fs::path> files = cifar_files(source, ".bin");
-  if (files.empty()) return false;
-  std::vector<std::string> names;
-  for (auto& line : read_lines(source.folder / "fine_label_names.txt")) names.push_back(std::move(line.text));
-  if (names.size() != 100)
-    throw InputError("{} has {} lines, not CIFAR-100's 100 names",
-                     (source.folder / "fine_label_names.txt").string(), names.size());
-  for (const auto& path : files) add_cifar_records(path, names, dataset);
-  return true;
-}
-
-bool read_cifar_pickles(const Source& source, Dataset& dataset) {
-  const std::vector<fs::path> files = cifar_files(source, "");
+/// CIFAR's own train and test divide each class's images, so they are pooled and are no splits.
+bool read_cifar(const Source& source, Dataset& dataset) {
   const fs::path meta = source.folder / "meta";
-  if (files.empty() || !fs::is_regular_file(meta)) return false;
-  const auto names =
-      reading(meta, [&] { return ArrayFile(meta).unpickle()->root().at("fine_label_names").texts(); });
-  for (const auto& path : files) add_cifar_pickle(path, names, dataset);
-  return true;
+  bool found = false;
+  for (const std::string_view name : {"train.bin", "test.bin", "train", "test"}) {
+    const auto path = source.entry(name);
+    if (!path || fs::is_directory(*path) || !(name.ends_with(".bin") || fs::is_regular_file(meta))) continue;
+    if (name.ends_with(".bin")) {
+      add_cifar_records(*path, cifar_names_in_text(source.folder / "fine_label_names.txt"), dataset);
+    } else {
+      add_cifar_pickle(
+          *path,
+          reading(meta, [&] { return ArrayFile(meta).unpickle()->root().at("fine_label_names").texts(); }),
+          dataset);
+    }
+    found = true;
+  }
+  return found;
 }
 
 }  // namespace kshot

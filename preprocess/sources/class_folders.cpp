@@ -1,6 +1,8 @@
-#include <algorithm>
+#include "class_folders.hpp"
 
-#include "image_files.hpp"
+#include <algorithm>
+#include <ranges>
+
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
 #include "source_forms.hpp"
@@ -8,84 +10,149 @@
 namespace kshot {
 namespace {
 
-/// How many folders deep most images lie. That level has the classes, unless all its folders have one name,
-/// as in <class>/images/*.
-size_t class_depth(const std::vector<std::string>& images) {
-  std::map<size_t, int64_t> counts{{0, 0}};
-  for (const auto& id : images) ++counts[std::ranges::count(id, '/')];
-  const size_t depth =
-      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
-  if (depth < 2) return depth;
-  std::set<std::string_view> names;
-  std::set<std::string_view> parents;
-  for (const auto& id : images) {
-    const auto parts = pieces_of(id, "/");
-    if (parts.size() <= depth) continue;
-    names.insert(parts[depth - 1]);
-    parents.insert(parts[depth - 2]);
-  }
-  return names.size() == 1 && parents.size() > 1 ? depth - 1 : depth;
+std::string_view folder_of(std::string_view image) { return image.substr(0, image.rfind('/') + 1); }
+
+bool is_never_a_class(std::string_view name) {
+  static const auto names = pieces_of("images imgs img jpegimages jpg jpeg png photos pictures data");
+  // A train, a base and a novel are things, too.
+  const std::string lower = lower_case(name);
+  return std::ranges::count(names, lower) > 0 ||
+         (!split_named(name).empty() && lower != "train" && lower != "base" && lower != "novel");
 }
 
-/// The split that the nearest of these folders is named after.
-std::string split_of_folders(std::string own, std::span<const std::string_view> folders) {
-  for (const auto folder : folders) {
-    if (!split_named(folder).empty()) own = split_named(folder);
-  }
-  return own;
+/// Caltech-101's BACKGROUND_Google is clutter, and none of its 101 classes.
+bool is_unlabelled(std::string_view name) {
+  return lower_case(name).starts_with("unlabel") || name == "BACKGROUND_Google";
 }
 
-void note_pooled_classes(Dataset& dataset, const std::map<std::string, std::set<std::string>>& parents) {
-  const auto is_pooled = [](const auto& entry) { return entry.second.size() > 1; };
-  const auto first = std::ranges::find_if(parents, is_pooled);
-  if (first == parents.end()) return;
-  dataset.notes.push_back(fmt::format("pooled the same-named folders of {} classes, such as '{}' in {}",
-                                      std::ranges::count_if(parents, is_pooled), first->first,
-                                      first_few({first->second.begin(), first->second.end()}, 3)));
+bool sounds_like_split_or_shard(std::string_view name) {
+  static const auto shards = pieces_of("shard part batch chunk fold images data");
+  const std::string lower = lower_case(name);
+  const auto words = pieces_of(lower, "0123456789-_. ");
+  const bool is_numbered = name.back() >= '0' && name.back() <= '9';
+  return !split_in_name(name).empty() ||
+         (is_numbered && !words.empty() && std::ranges::count(shards, words.back()) > 0);
+}
+
+/// Among classes, "train" and "test_tube" are classes too. So a name counts only if most beside it are alike.
+bool is_split_or_shard(std::string_view name, const std::set<std::string_view>& siblings) {
+  if (!sounds_like_split_or_shard(name)) return false;
+  const auto alike = std::ranges::count_if(siblings, sounds_like_split_or_shard);
+  const auto others = std::ranges::count_if(siblings, [](std::string_view other) {
+    return !sounds_like_split_or_shard(other) && !is_never_a_class(other) && !is_unlabelled(other);
+  });
+  return alike > others && (alike > 1 || !split_named(name).empty());
+}
+
+/// Fills in each folder's split and names.
+void read_paths(std::map<std::string, FolderClasses::Folder, std::less<>>& folders, int64_t chosen_level) {
+  std::map<std::string_view, std::set<std::string_view>> children;
+  for (const std::string& path : folders | std::views::keys) {
+    for (const auto name : pieces_of(path, "/")) children[{path.data(), name.data()}].insert(name);
+  }
+  std::map<std::string_view, bool> is_no_class;
+  for (auto& [path, folder] : folders) {
+    int64_t level = 0;
+    for (const auto name : pieces_of(path, "/")) {
+      const bool is_chosen = ++level == chosen_level && split_named(name).empty();
+      const auto [verdict, is_new] = is_no_class.try_emplace({path.data(), name.data() + name.size()});
+      if (is_new)
+        verdict->second = is_never_a_class(name) ||
+                          (!is_chosen && is_split_or_shard(name, children[{path.data(), name.data()}]));
+      if (is_unlabelled(name)) {
+        folder.names.clear();
+        break;
+      }
+      if (!verdict->second) folder.names[level] = name;
+      if (verdict->second && !split_in_name(name).empty()) folder.split = split_in_name(name);
+    }
+  }
 }
 
 }  // namespace
 
-/// <class>/* and <split>/<class>/*, at any depth.
+FolderClasses::FolderClasses(const std::vector<std::string>& images, int64_t level) {
+  for (const auto& image : images) ++folders_[std::string(folder_of(image))].images;
+  read_paths(folders_, level);
+  std::set<int64_t> levels;
+  std::set<size_t> depths;
+  std::map<size_t, std::set<std::string>> names_by_depth;
+  int64_t labelled = 0;
+  for (const Folder& folder : folders_ | std::views::values) {
+    size_t depth = 0;
+    for (const auto& [own_level, name] : folder.names) {
+      levels.insert(own_level);
+      names_by_depth[++depth].insert(name);
+    }
+    if (depth > 0) depths.insert(depth);
+    if (depth > 0) labelled += folder.images;
+  }
+  if (depths.size() > 1 || levels.size() > names_by_depth.size()) levels.insert(leaf_level);
+  for (const int64_t each : levels) choices_.push_back(take_level(each));
+  std::erase_if(names_by_depth, [](const auto& entry) { return entry.second.size() < 2; });
+  is_ambiguous_ =
+      level == 0 && (depths.size() > 1 || names_by_depth.size() > 1 || 2 * labelled < std::ssize(images));
+  // Below the one level whose names differ, there is at most a folder that every class has.
+  const size_t depth = names_by_depth.empty() ? 1 : names_by_depth.begin()->first;
+  for (Folder& folder : folders_ | std::views::values) {
+    while (level == 0 && folder.names.size() > depth) folder.names.erase(std::prev(folder.names.end()));
+  }
+  take_level(level == 0 ? leaf_level : level);
+}
+
+std::string FolderClasses::take_level(int64_t level) {
+  std::map<Folder*, std::vector<std::string>> paths;
+  std::set<std::vector<std::string>> distinct;
+  std::set<std::string> ids;
+  for (Folder& folder : folders_ | std::views::values) {
+    folder.class_id.clear();
+    if (level == leaf_level ? folder.names.empty() : !folder.names.contains(level)) continue;
+    for (const auto& [own_level, name] : folder.names) {
+      if (level == leaf_level || own_level <= level) paths[&folder].push_back(name);
+    }
+    distinct.insert(paths[&folder]);
+    ids.insert(paths[&folder].back());
+  }
+  const bool names_repeat = std::exchange(ids, {}).size() < distinct.size();
+  for (const auto& [folder, path] : paths)
+    ids.insert(folder->class_id = names_repeat ? fmt::to_string(fmt::join(path, "/")) : path.back());
+  return fmt::format("--class-level {} gives {} classes: {}",
+                     level == leaf_level ? "leaves" : std::to_string(level), ids.size(),
+                     first_few({ids.begin(), ids.end()}, 3));
+}
+
+const FolderClasses::Folder& FolderClasses::of(std::string_view image) const {
+  return folders_.find(folder_of(image))->second;
+}
+
 bool read_class_folders(const Source& source, Dataset& dataset) {
   if (source.folders().empty()) return false;
-  const FileTree tree(source.folder);
-  const size_t usual_depth = class_depth(tree.images);
-  if (usual_depth == 0) return false;
-  const int64_t level = source.options.class_level;
-  const size_t fixed_depth = level > 0 ? level : usual_depth;
+  const FileTree& tree = source.tree();
+  const FolderClasses folders(tree.images, source.options.class_level);
+  if (!folders.has_classes()) return false;
+  const std::string choices =
+      fmt::format("\n  {}\npass one of these options, or name the folder that holds the classes",
+                  fmt::join(folders.choices(), "\n  "));
+  if (folders.is_ambiguous()) {
+    dataset.add_loose(source.images(), "the folders don't show which of them are the classes:" + choices);
+    return true;
+  }
   const std::string own_split = split_named(fs::canonical(source.folder).filename().string());
   std::vector<std::string> strays;
-  std::vector<std::string> background;
-  std::map<std::string, std::set<std::string>> parents;
   for (const auto& id : tree.images) {
-    const auto parts = pieces_of(id, "/");
-    const size_t depth = level == leaf_level ? std::max<size_t>(parts.size() - 1, 1) : fixed_depth;
-    if (parts.size() <= depth) {
+    const auto& folder = folders.of(id);
+    if (folder.class_id.empty()) {
       strays.push_back(id);
-    } else if (const std::string name(parts[depth - 1]); name == "BACKGROUND_Google") {
-      background.push_back(id);
     } else {
-      parents[name].emplace(id.data(), parts[depth - 1].data());
-      dataset.add(name, split_of_folders(own_split, std::span(parts).first(depth - 1)),
-                  image_file(source.folder, id));
+      dataset.add(folder.class_id, folder.split.empty() ? own_split : folder.split, source.image(id));
     }
   }
   if (strays.size() == tree.images.size())
-    throw InputError("--class-level is {}, but no image lies that deep; most are at level {}", level,
-                     usual_depth);
-  if (level == 0 && usual_depth > 1 && !strays.empty())
-    dataset.notes.push_back(
-        fmt::format("the classes are the folders at level {}; --class-level chooses another, and "
-                    "--class-level leaves takes each image's own folder",
-                    usual_depth));
-  note_pooled_classes(dataset, parents);
+    throw InputError("there is no class folder at level {}:{}", source.options.class_level, choices);
   dataset.note_skipped("images outside the class folders", strays);
-  dataset.note_skipped("images of BACKGROUND_Google, which is no class of Caltech-101", background);
   dataset.note_skipped("files that are not images", tree.others);
   dataset.note_skipped("hidden or temporary files and folders", tree.clutter);
   dataset.note_skipped("empty folders", tree.empty_folders);
-  dataset.has_class_folders = true;
   return true;
 }
 

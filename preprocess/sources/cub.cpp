@@ -29,7 +29,7 @@ bool read_cub(const Source& source, Dataset& dataset) {
   const auto box_file = source.entry("bounding_boxes.txt");
   if (!folder || !list || !box_file) return false;
   const auto boxes = source.options.crop ? read_cub_boxes(*box_file) : std::map<int64_t, PixelBox>();
-  std::vector<ListedImage> listed;
+  ImageList listed;
   for (const auto& [number, name] : read_numbered_names(*list)) {
     const auto parts = pieces_of(name, "/\\");
     listed.push_back({name, std::string(parts.size() > 1 ? parts.end()[-2] : ""), "",
@@ -39,8 +39,7 @@ bool read_cub(const Source& source, Dataset& dataset) {
       throw InputError("{} has no box for the image {}, {}", box_file->string(), number, name);
     listed.back().box = boxes.at(number);
   }
-  add_listed_images(listed, images_under(*folder), dataset);
-  dataset.has_boxes = true;
+  add_listed_images(listed, ImageFinder(source.within(*folder).images()), dataset);
   return true;
 }
 

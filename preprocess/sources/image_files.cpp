@@ -52,16 +52,18 @@ FileTree::FileTree(const fs::path& folder) {
 }
 
 bool has_image_extension(std::string_view name) {
-  constexpr std::array<std::string_view, 15> extensions{"jpg", "jpeg", "jpe",  "jfif", "png",
-                                                        "bmp", "webp", "gif",  "tif",  "tiff",
-                                                        "ppm", "pgm",  "heic", "avif", "jp2"};
+  constexpr std::array<std::string_view, 16> extensions{"jpg",  "jpeg", "jpe",  "jfif", "png", "bmp",
+                                                        "webp", "gif",  "tif",  "tiff", "ppm", "pgm",
+                                                        "pnm",  "heic", "avif", "jp2"};
   const size_t dot = name.rfind('.');
   return dot != std::string_view::npos &&
          std::ranges::count(extensions, lower_case(name.substr(dot + 1))) > 0;
 }
 
-SourceImage image_file(const fs::path& folder, const std::string& id) {
-  return {id, [path = id.starts_with('/') ? id : folder.native() + '/' + id] { return read_image(path); }};
+SourceImage image_file(const fs::path& folder, const std::string& id, int bits) {
+  return {id, [bits, path = id.starts_with('/') ? id : folder.native() + '/' + id] {
+            return read_image(path, bits);
+          }};
 }
 
 }  // namespace kshot

@@ -23,6 +23,6 @@ struct FileTree {
 /// Also true for formats that can't be decoded, so that those are refused rather than passed over.
 bool has_image_extension(std::string_view name);
 
-SourceImage image_file(const fs::path& folder, const std::string& id);
+SourceImage image_file(const fs::path& folder, const std::string& id, int bits = 16);
 
 }  // namespace kshot

@@ -2,105 +2,43 @@
 
 #include <algorithm>
 
-#include "image_files.hpp"
+#include "class_folders.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/csv.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
 #include "kshot/formats/unicode.hpp"
-#include "kshot/preprocess/image_index.hpp"
-#include "source_forms.hpp"
 
 namespace kshot {
 namespace {
 
-/// Ravi and Larochelle's names: n0153282900000005.jpg is ILSVRC's fifth n01532829_<number>.JPEG.
-class OrdinalNames {
- public:
-  explicit OrdinalNames(const std::vector<SourceImage>& images) {
-    for (int64_t i = 0; i < std::ssize(images); ++i) {
-      const auto parts = pieces_of(images[i].id, "/_.");
-      if (parts.size() < 3) continue;
-      if (const auto number = number_in<int64_t>(parts.end()[-2]))
-        by_synset_[std::string(parts.end()[-3])].emplace_back(*number, i);
+/// Each row's image, class and perhaps split.
+std::optional<std::vector<CsvRow>> table_cells(const fs::path& path,
+                                               const std::vector<std::string>& columns) {
+  if (extension_of(path) == ".jsonl") return read_json_lines(path, columns);
+  if (columns.empty() || !number_in<size_t>(columns[0])) {
+    std::vector<ColumnNames> wanted = wanted_headings(columns);
+    if (columns.size() < 3 && !read_columns(path, wanted)) wanted.pop_back();
+    return read_columns(path, wanted, notify);
+  }
+  std::vector<CsvRow> rows = read_rows(path);
+  if (rows.empty() || rows.back().cells.size() < 2) return std::nullopt;
+  for (CsvRow& row : rows) {
+    const std::vector<std::string> all = std::exchange(row.cells, {});
+    for (const auto& column : columns) {
+      const size_t number = number_in<size_t>(column).value_or(0);
+      row.cells.push_back(number >= 1 && number <= all.size() ? all[number - 1] : "");
     }
-    for (auto& [synset, files] : by_synset_) std::ranges::sort(files);
   }
-
-  std::vector<int64_t> find(const ListedImage& image) const {
-    const auto files = by_synset_.find(image.class_id);
-    if (files == by_synset_.end() || !image.name.starts_with(image.class_id)) return {};
-    const std::string digits = image.name.substr(0, image.name.find('.')).substr(image.class_id.size());
-    const size_t ordinal = number_in<size_t>(digits).value_or(0);
-    if (ordinal < 1 || ordinal > files->second.size()) return {};
-    return {files->second[ordinal - 1].second};
-  }
-
- private:
-  /// Each file's number and position.
-  std::map<std::string, std::vector<std::pair<int64_t, int64_t>>> by_synset_;
-};
-
-ImageIndex index_of(const std::vector<SourceImage>& images) {
-  std::vector<std::string> ids;
-  for (const auto& image : images) ids.push_back(image.id);
-  return ImageIndex(std::move(ids));
+  return rows;
 }
 
-std::set<std::string> classes_listed(const std::vector<ListedImage>& listed) {
-  std::set<std::string> classes;
-  for (const auto& image : listed) classes.insert(image.class_id);
-  return classes;
-}
-
-/// A name without a folder is looked for in its split's and its class's folder, and then in any folder that
-/// is not another class's.
-class ListedImageFinder {
- public:
-  ListedImageFinder(const std::vector<ListedImage>& listed, const std::vector<SourceImage>& images)
-      : classes_(classes_listed(listed)), index_(index_of(images)), ordinals_(images), images_(images) {}
-
-  /// Throws an InputError unless exactly one image fits.
-  int64_t find(const ListedImage& image) const {
-    if (image.name.empty() || image.class_id.empty()) throw InputError("the image or its class is missing");
-    const bool is_bare = image.name.find_first_of("/\\") == std::string::npos;
-    std::vector<int64_t> fits = is_bare ? find_bare(image) : index_.find(image.name);
-    if (fits.size() == 1) return fits[0];
-    if (fits.empty())
-      throw InputError("there is no image '{}' of the class '{}'", image.name, image.class_id);
-    throw InputError("{}", index_.explain(image.name, fits));
-  }
-
- private:
-  std::vector<int64_t> find_bare(const ListedImage& image) const {
-    for (const auto& folder : {image.split + '/' + image.class_id, image.class_id, image.split}) {
-      if (auto fits = index_.find(folder + '/' + image.name); !fits.empty()) return fits;
-    }
-    std::vector<int64_t> fits = index_.find(image.name);
-    std::erase_if(
-        fits, [&](int64_t i) { return classes_.contains(fs::path(images_[i].id).parent_path().filename()); });
-    return fits.empty() ? ordinals_.find(image) : fits;
-  }
-
-  std::set<std::string> classes_;
-  ImageIndex index_;
-  OrdinalNames ordinals_;
-  std::vector<SourceImage> images_;
-};
-
-struct Spelling {
-  std::string text;
-  bool is_a_folder = false;
-};
-
-/// "Cat" beside "cat" is a slip, unless the images of both lie in folders of just those names.
-void require_one_spelling(const ListedImage& image, const std::string& id,
-                          std::map<std::string, Spelling>& spellings) {
-  const std::string text = composed(image.class_id);
-  const Spelling own{text, composed(fs::path(id).parent_path().filename().string()) == text};
-  const Spelling& first = spellings.emplace(folded(text), own).first->second;
-  if (first.text != text && !(first.is_a_folder && own.is_a_folder))
-    throw InputError("the classes '{}' and '{}' differ only in letter case", first.text, image.class_id);
+std::vector<std::string> paths_below_shared_folders(const std::vector<SourceImage>& images) {
+  std::string shared = images.empty() ? "" : images[0].id;
+  for (const auto& image : images) shared.erase(std::ranges::mismatch(shared, image.id).in1, shared.end());
+  std::vector<std::string> paths;
+  for (const auto& image : images) paths.push_back(image.id.substr(shared.rfind('/') + 1));
+  return paths;
 }
 
 SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
@@ -111,54 +49,123 @@ SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
           }};
 }
 
-/// Lists may also have the paths of images that lie outside their folder.
-std::vector<SourceImage> images_within_reach(const std::vector<ListedImage>& listed, const Source& source) {
-  std::set<std::string> paths;
-  for (const auto& image : listed) {
-    const bool leads_out = image.name.starts_with('/') || image.name.starts_with("../");
-    if (leads_out && fs::is_regular_file(source.folder / image.name)) paths.insert(image.name);
-  }
-  std::vector<SourceImage> images;
-  if (paths.size() < listed.size()) images = images_under(source.entry("images").value_or(source.folder));
-  for (const auto& path : paths) images.push_back(image_file(source.folder, path));
-  return images;
-}
-
 }  // namespace
 
-std::optional<std::vector<ListedImage>> read_image_list(const fs::path& path, const std::string& split) {
-  if (lower_case(path.extension().string()) == ".json") return read_json_list(path, split);
-  const auto rows = read_columns(path,
-                                 {{"filename", "image_name", "file_name", "image", "image_path", "file_path",
-                                   "filepath", "file", "path"},
-                                  {"label", "class_name", "class", "wnid", "category"}},
-                                 notify);
+std::vector<ColumnNames> wanted_headings(const std::vector<std::string>& columns) {
+  std::vector<ColumnNames> wanted{image_headings, class_headings, split_headings};
+  for (size_t i = 0; i < columns.size(); ++i) wanted[i] = {columns[i]};
+  return wanted;
+}
+
+std::optional<ImageList> read_image_list(const fs::path& path, const std::vector<std::string>& columns) {
+  const std::string folder = fs::absolute(path).lexically_normal().parent_path().filename();
+  std::string split = split_in_name(path.stem().string());
+  if (split.empty()) split = split_named(folder);
+  if (extension_of(path) == ".json") return read_json_list(path, split);
+  const auto rows = table_cells(path, columns);
   if (!rows) return std::nullopt;
-  std::vector<ListedImage> listed;
+  if (rows->empty()) throw InputError("{} lists no images", path.string());
+  const auto split_of = [](const CsvRow& row) {
+    return row.cells.size() > 2 ? split_named(row.cells[2]) : "";
+  };
+  const bool has_splits =
+      columns.size() > 2 ||
+      (split_named(path.stem().string()).empty() &&
+       std::ranges::any_of(*rows, [&](const CsvRow& row) { return !split_of(row).empty(); }));
+  ImageList listed;
   for (const auto& row : *rows) {
-    listed.push_back(
-        {row.cells[0], row.cells[1], split, fmt::format("{} line {}", path.filename().string(), row.line)});
+    const std::string place = fmt::format("{} line {}", path.filename().string(), row.line);
+    if (has_splits && split_of(row).empty())
+      throw InputError("{}: the split '{}' is not train, val or test", place, row.cells[2]);
+    listed.push_back({row.cells[0], row.cells[1], has_splits ? split_of(row) : split, place, "", folder});
   }
-  if (listed.empty()) throw InputError("{} lists no images", path.string());
   return listed;
 }
 
-void add_listed_images(const std::vector<ListedImage>& listed, std::vector<SourceImage> available,
-                       Dataset& dataset) {
-  const ListedImageFinder finder(listed, available);
-  std::vector<const ListedImage*> taken_by(available.size());
-  std::map<std::string, Spelling> spellings;
+ImageList read_image_lists(const std::vector<fs::path>& files, const std::vector<std::string>& columns) {
+  ImageList listed;
+  std::vector<std::string> others;
+  for (const auto& path : files) {
+    if (auto rows = read_image_list(path, columns)) {
+      std::ranges::move(*rows, std::back_inserter(listed));
+    } else if (extension_of(path) != ".json") {
+      others.push_back(path);
+    }
+  }
+  if (!listed.empty())
+    refuse_problems("these files have no headings for the image and its class, as those beside them have",
+                    others, "start each with the line 'filename,label', or move it away");
+  return listed;
+}
+
+ImageFinder::ImageFinder(std::vector<SourceImage> available)
+    : images(std::move(available)), paths(paths_below_shared_folders(images)), index(paths) {
+  for (int64_t i = 0; i < std::ssize(images); ++i) {
+    const auto parts = pieces_of(images[i].id, "/_.");
+    if (const auto number = parts.size() > 2 ? number_in<int64_t>(parts.end()[-2]) : std::nullopt)
+      by_synset[std::string(parts.end()[-3])].emplace_back(*number, i);
+  }
+  for (auto& [synset, files] : by_synset) std::ranges::sort(files);
+}
+
+std::vector<int64_t> ImageFinder::find(const ListedImage& row) const {
+  for (const auto& folder : {row.folder, row.split + '/' + row.class_id, row.class_id, row.split}) {
+    if (auto fits = index.find(folder + '/' + row.name); fits.size() == 1) return fits;
+  }
+  std::vector<int64_t> fits = index.find(row.name);
+  if (!fits.empty() || !by_synset.contains(row.class_id) || !row.name.starts_with(row.class_id)) return fits;
+  // In Ravi and Larochelle's tables, n0153282900000005.jpg is ILSVRC's fifth n01532829_<number>.JPEG.
+  const auto& files = by_synset.at(row.class_id);
+  const size_t ordinal =
+      number_in<size_t>(fs::path(row.name.substr(row.class_id.size())).stem().string()).value_or(0);
+  if (ordinal >= 1 && ordinal <= files.size()) fits.push_back(files[ordinal - 1].second);
+  return fits;
+}
+
+std::vector<SourceImage> images_within_reach(const ImageList& rows, const Source& source) {
+  std::set<std::string> outside;
+  for (const auto& row : rows) {
+    const bool leads_out = row.name.starts_with('/') || row.name.starts_with("../");
+    if (leads_out && fs::is_regular_file(source.folder / row.name)) outside.insert(row.name);
+  }
+  std::vector<SourceImage> images =
+      outside.size() < rows.size() ? source.images() : std::vector<SourceImage>();
+  for (const auto& path : outside) images.push_back(source.image(path));
+  return images;
+}
+
+void add_listed_images(const ImageList& rows, const ImageFinder& finder, Dataset& dataset) {
+  std::set<std::string> classes;
+  for (const auto& row : rows) classes.insert(composed(row.class_id));
+  classes.erase("");
+  const FolderClasses folders(finder.paths);
+  std::vector<const ListedImage*> taken_by(finder.images.size());
+  std::map<std::string, std::pair<std::string, bool>> spellings;
+  const auto add = [&](const ListedImage& row) {
+    if (row.name.empty() || row.class_id.empty()) throw InputError("the image or its class is missing");
+    const std::vector<int64_t> fits = finder.find(row);
+    if (fits.size() != 1) throw InputError("{}", finder.index.explain(row.name, fits));
+    const SourceImage& image = finder.images[fits[0]];
+    const std::string own = composed(row.class_id);
+    const std::string folder = composed(fs::path(image.id).parent_path().filename().string());
+    // "Cat" beside "cat" is a slip, unless the images of both lie in folders of just those names.
+    const auto& [first, is_a_folder] = spellings.try_emplace(folded(own), own, folder == own).first->second;
+    if (first != own && !(is_a_folder && folder == own))
+      throw InputError("the classes '{}' and '{}' differ only in letter case", first, row.class_id);
+    if (row.name.find_first_of("/\\") == std::string::npos && folded(folder) != folded(own) &&
+        classes.contains(folder))
+      throw InputError("there is no image '{}' of the class '{}', only {}", row.name, row.class_id, image.id);
+    if (const ListedImage* earlier = std::exchange(taken_by[fits[0]], &row))
+      throw InputError("'{}' is also in {}", row.name, earlier->place);
+    const std::string& split = row.split.empty() ? folders.of(finder.paths[fits[0]]).split : row.split;
+    dataset.add(row.class_id, split, cropped_to(image, row.box)).name = row.class_name;
+  };
   std::vector<std::string> problems;
-  for (const auto& image : listed) {
+  for (const auto& row : rows) {
     try {
-      const int64_t position = finder.find(image);
-      if (const ListedImage* earlier = std::exchange(taken_by[position], &image))
-        throw InputError("'{}' is also in {}", image.name, earlier->place);
-      require_one_spelling(image, available[position].id, spellings);
-      dataset.add(image.class_id, image.split, cropped_to(std::move(available[position]), image.box)).name =
-          image.class_name;
+      add(row);
     } catch (const InputError& error) {
-      problems.push_back(fmt::format("{}: {}", image.place, error.what()));
+      problems.push_back(fmt::format("{}: {}", row.place, error.what()));
     }
   }
   refuse_problems("the lists don't fit the images", problems, "correct these lines, or add the images");
@@ -166,33 +173,21 @@ void add_listed_images(const std::vector<ListedImage>& listed, std::vector<Sourc
     dataset.notes.push_back(fmt::format("left out {} images that no list names", unlisted));
 }
 
-std::vector<SourceImage> images_under(const fs::path& folder) {
-  std::vector<SourceImage> images;
-  const FileTree tree(folder);
-  for (const auto& id : tree.images) images.push_back(image_file(folder, id));
-  return images;
-}
-
 /// {train,val,test}.csv or {base,val,novel}.json, beside the images.
-bool read_image_lists(const Source& source, Dataset& dataset) {
-  std::vector<ListedImage> listed;
-  std::vector<std::string> headless;
-  for (const auto& path : source.entries) {
-    const std::string split = split_named(path.stem().string());
-    const std::string extension = lower_case(path.extension().string());
-    if (split.empty() || (extension != ".csv" && extension != ".tsv" && extension != ".json")) continue;
-    if (auto rows = read_image_list(path, split)) {
-      std::ranges::move(*rows, std::back_inserter(listed));
-    } else if (extension != ".json") {
-      headless.push_back(path.string());
-    }
-  }
-  refuse_problems(
-      "these tables have no headings for the image and its class", headless,
-      "start each with the line 'filename,label'; lists of classes belong in a folder of their own, "
-      "for --splits");
-  if (listed.empty()) return false;
-  add_listed_images(listed, images_within_reach(listed, source), dataset);
+bool read_split_tables(const Source& source, Dataset& dataset) {
+  std::vector<fs::path> files = source.entries;
+  std::erase_if(files, [](const fs::path& path) {
+    const std::string extension = extension_of(path);
+    return split_named(path.stem().string()).empty() ||
+           (extension != ".csv" && extension != ".tsv" && extension != ".json");
+  });
+  const ImageList rows = read_image_lists(files, source.options.columns);
+  if (rows.empty() || source.options.class_level != 0) return false;
+  const auto folder = source.entry("images");
+  const bool leads_out = rows[0].name.starts_with("../");
+  add_listed_images(
+      rows, ImageFinder(images_within_reach(rows, folder && !leads_out ? source.within(*folder) : source)),
+      dataset);
   return true;
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 #include <unordered_map>
 
-#include "image_lists.hpp"
 #include "kshot/formats/archive.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
@@ -14,15 +13,7 @@
 namespace kshot {
 namespace {
 
-/// The forms that a file gives away. Class folders are what remains.
-constexpr std::array listed_forms{read_cifar_binary,  read_cifar_pickles, read_tiered_imagenet,
-                                  read_split_pickles, read_cub,           read_image_lists};
-
 bool read_any_form(const Source& source, Dataset& dataset);
-
-Source folder_source(const fs::path& folder, const SourceOptions& options) {
-  return {folder, entries_of(folder), options};
-}
 
 /// The new folder has the archive's name, which may be that of a class or a split.
 fs::path unpack_into(const fs::path& parent, const fs::path& archive, const SourceOptions& options) {
@@ -46,7 +37,7 @@ void note_passed_over(const Source& source, const std::function<bool(const fs::p
 bool read_wrapped_folder(const Source& source, Dataset& dataset) {
   const std::vector<fs::path> folders = source.folders();
   if (folders.size() != 1 || fs::equivalent(folders[0], source.folder) ||
-      !read_any_form(folder_source(folders[0], source.options), dataset))
+      !read_any_form(source.within(folders[0]), dataset))
     return false;
   note_passed_over(source, [&](const fs::path& path) { return path == folders[0]; }, dataset);
   return true;
@@ -59,25 +50,65 @@ bool read_inner_archives(const Source& source, Dataset& dataset) {
   for (const auto& path : source.entries) {
     if (is_archive(path)) unpack_into(folder, path, source.options);
   }
-  if (!fs::exists(folder) || !read_any_form(folder_source(folder, source.options), dataset)) return false;
+  if (!fs::exists(folder) || !read_any_form(source.within(folder), dataset)) return false;
   note_passed_over(source, is_archive, dataset);
   return true;
 }
 
+struct Form {
+  /// Empty for what only holds another form.
+  std::string_view name;
+  bool (*read)(const Source&, Dataset&);
+};
+
+/// Those that a file gives away come first. Class folders are what remains.
+constexpr auto forms = std::to_array<Form>({{"CIFAR-100", read_cifar},
+                                            {"tieredImageNet", read_tiered_imagenet},
+                                            {"pickles", read_split_pickles},
+                                            {"CUB-200-2011", read_cub},
+                                            {"tables", read_split_tables},
+                                            {"tables", read_label_tables},
+                                            {"", read_wrapped_folder},
+                                            {".cls files", read_side_files},
+                                            {"class folders", read_class_folders},
+                                            {"", read_inner_archives}});
+
 bool read_any_form(const Source& source, Dataset& dataset) {
-  const bool found = std::ranges::any_of(listed_forms, [&](auto read) { return read(source, dataset); }) ||
-                     read_wrapped_folder(source, dataset) || read_class_folders(source, dataset) ||
-                     read_inner_archives(source, dataset);
-  if (found) dataset.folders.push_back(source.folder);
-  return found;
+  const auto* form =
+      std::ranges::find_if(forms, [&](const Form& each) { return each.read(source, dataset); });
+  if (form == forms.end()) return false;
+  if (!form->name.empty()) dataset.forms.emplace(form->name);
+  dataset.folders.push_back(source.folder);
+  return true;
 }
 
 Source open_source(const fs::path& path, SourceOptions options) {
   if (!fs::exists(path)) throw InputError("cannot read {}: there is no such file or folder", path.string());
-  if (fs::is_directory(path)) return folder_source(path, options);
-  if (!is_archive(path)) return {path.has_parent_path() ? path.parent_path() : ".", {path}, options};
+  if (fs::is_directory(path)) return {path, entries_of(path), options};
+  if (!is_archive(path)) return {path.has_parent_path() ? path.parent_path() : ".", {path}, options, true};
   options.allowance = std::make_shared<uint64_t>(expansion_allowance(path));
-  return folder_source(unpack_into(options.scratch / "outer", path, options), options);
+  return open_source(unpack_into(options.scratch / "outer", path, options), options);
+}
+
+/// For a source of no known form. Tables that --splits names may still give its images classes.
+void add_unlabelled(const fs::path& path, const Source& source, Dataset& dataset) {
+  const auto is_parquet = [](const fs::path& file) { return extension_of(file) == ".parquet"; };
+  if (source.is_one_file ? is_parquet(path) : std::ranges::any_of(source.tree().others, is_parquet))
+    throw InputError(
+        "kshot can't read the Parquet files of {}; \"Parquet\" in docs/data.md has a few lines of Python "
+        "that write class folders",
+        path.string());
+  if (source.is_one_file || source.tree().images.empty())
+    throw InputError(
+        "found no dataset in {}; expected a folder of images for each class, a table of images and classes, "
+        "or the files of CIFAR-100, miniImageNet or tieredImageNet",
+        path.string());
+  dataset.add_loose(
+      source.images(),
+      fmt::format("the source has {} images that are in no class folder, such as {}; put a table with the "
+                  "headings 'filename,label' beside them, or name a table's own with --columns",
+                  source.tree().images.size(), source.tree().images[0]));
+  dataset.folders.push_back(source.folder);
 }
 
 /// Several sources may name their images alike, so an id that is taken gets its source's number in front.
@@ -109,17 +140,16 @@ void distinguish_across_classes(Dataset& dataset) {
 
 SourceClass& Dataset::add(const std::string& class_id, const std::string& split, SourceImage image) {
   const std::string id = escaped_to_utf8(class_id);
-  std::vector<std::string>& known = spellings[composed(id)];
-  if (std::ranges::count(known, id) == 0) {
-    known.push_back(id);
-    if (known.size() == 2)
-      notes.push_back(fmt::format("'{}' has two Unicode spellings, which are one class", id));
-  }
-  SourceClass& entry = classes[known[0]];
+  SourceClass& entry = classes[spellings.try_emplace(composed(id), id).first->second];
   image.id = escaped_to_utf8(image.id);
   entry.images.push_back(std::move(image));
   if (!split.empty()) entry.splits.insert(split);
   return entry;
+}
+
+void Dataset::add_loose(const std::vector<SourceImage>& images, std::string why) {
+  loose.insert(loose.end(), images.begin(), images.end());
+  why_loose = std::move(why);
 }
 
 void Dataset::note_skipped(std::string_view what, const std::vector<std::string>& names) {
@@ -140,12 +170,28 @@ std::vector<fs::path> Source::folders() const {
   return folders;
 }
 
+Source Source::within(const fs::path& other) const { return {other, entries_of(other), options}; }
+
+const FileTree& Source::tree() const {
+  if (!scanned) scanned = std::make_shared<const FileTree>(folder);
+  return *scanned;
+}
+
+std::vector<SourceImage> Source::images() const {
+  std::vector<SourceImage> all;
+  for (const auto& id : tree().images) all.push_back(image(id));
+  return all;
+}
+
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
+
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::vector<fs::path> entries;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     std::error_code unreadable;
-    const bool is_the_new_pack = fs::exists(entry.path() / ".staging", unreadable);
+    const bool is_the_new_pack =
+        entry.is_directory(unreadable) && fs::exists(entry.path() / ".staging", unreadable);
     if (!is_clutter(entry.path().filename()) && !is_the_new_pack) entries.push_back(entry.path());
   }
   if (error) throw InputError("cannot read {}: {}", folder.string(), error.message());
@@ -154,10 +200,18 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 }
 
 std::string split_named(std::string_view name) {
-  const std::string lower = lower_case(name);
+  std::string lower = lower_case(name);
+  if (lower.starts_with("meta")) lower.erase(0, lower.find_first_not_of("-_ ", 4));
   if (lower == "train" || lower == "training" || lower == "base") return "train";
   if (lower == "val" || lower == "valid" || lower == "validation") return "val";
   return lower == "test" || lower == "testing" || lower == "novel" ? "test" : "";
+}
+
+std::string split_in_name(std::string_view name) {
+  for (const auto word : pieces_of(name, "0123456789-_. ")) {
+    if (!split_named(word).empty()) return split_named(word);
+  }
+  return "";
 }
 
 Dataset read_sources(const std::vector<fs::path>& sources, const SourceOptions& options) {
@@ -170,21 +224,11 @@ Dataset read_sources(const std::vector<fs::path>& sources, const SourceOptions& 
     own.scratch /= std::to_string(seen.size());
     fs::create_directory(own.scratch);
     const Source source = open_source(path, own);
-    if (read_any_form(source, dataset)) continue;
-    const std::vector<SourceImage> loose =
-        fs::is_directory(path) || is_archive(path) ? images_under(source.folder) : std::vector<SourceImage>();
-    if (loose.empty()) {
-      throw InputError(
-          "found no dataset in {}; expected a folder of images for each class, train.csv or base.json lists, "
-          "or the files of CIFAR-100, miniImageNet or tieredImageNet",
-          path.string());
-    }
-    dataset.loose.insert(dataset.loose.end(), loose.begin(), loose.end());
-    dataset.folders.push_back(source.folder);
+    if (!read_any_form(source, dataset)) add_unlabelled(path, source, dataset);
   }
-  if (options.crop && !dataset.has_boxes)
+  if (options.crop && !dataset.forms.contains("CUB-200-2011"))
     throw InputError("--crop needs CUB's images.txt and bounding_boxes.txt, and the source has none");
-  if (options.class_level != 0 && !dataset.has_class_folders)
+  if (options.class_level != 0 && !dataset.forms.contains("class folders") && dataset.loose.empty())
     throw InputError("--class-level needs class folders, and the source has another form");
   for (auto& [id, entry] : dataset.classes) sort_and_distinguish(entry.images);
   if (sources.size() > 1) distinguish_across_classes(dataset);

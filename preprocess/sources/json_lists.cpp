@@ -8,14 +8,13 @@ namespace kshot {
 namespace {
 
 /// Chen et al.'s form. Labels count through the names of all splits.
-std::vector<ListedImage> images_with_labels(const nlohmann::json& list, const std::string& split,
-                                            const std::string& file) {
+ImageList images_with_labels(const nlohmann::json& list, const std::string& split, const std::string& file) {
   const auto names = list.at("label_names").get<std::vector<std::string>>();
   const auto images = list.at("image_names").get<std::vector<std::string>>();
   const auto labels = list.at("image_labels").get<std::vector<size_t>>();
   if (labels.size() != images.size())
     throw InputError("it has {} labels for {} images", labels.size(), images.size());
-  std::vector<ListedImage> listed;
+  ImageList listed;
   for (size_t i = 0; i < images.size(); ++i) {
     if (labels[i] >= names.size()) throw InputError("no class name goes with the label {}", labels[i]);
     const std::string name(trimmed(names[labels[i]]));
@@ -40,8 +39,7 @@ fs::path class_root(std::string root, const fs::path& folder) {
 }
 
 /// easyfsl's form.
-std::vector<ListedImage> images_in_roots(const nlohmann::json& list, const std::string& split,
-                                         const fs::path& path) {
+ImageList images_in_roots(const nlohmann::json& list, const std::string& split, const fs::path& path) {
   const auto names = list.at("class_names").get<std::vector<std::string>>();
   const auto roots = list.at("class_roots").get<std::vector<std::string>>();
   if (names.size() != roots.size())
@@ -50,7 +48,7 @@ std::vector<ListedImage> images_in_roots(const nlohmann::json& list, const std::
   std::set<fs::path> last_names;
   for (const auto& root : roots) last_names.insert(class_root(root, path.parent_path()).filename());
   const bool names_clash = last_names.size() < roots.size();
-  std::vector<ListedImage> listed;
+  ImageList listed;
   for (size_t i = 0; i < roots.size(); ++i) {
     const fs::path root = class_root(roots[i], path.parent_path());
     const FileTree tree(path.parent_path() / root);
@@ -64,9 +62,9 @@ std::vector<ListedImage> images_in_roots(const nlohmann::json& list, const std::
 
 }  // namespace
 
-std::optional<std::vector<ListedImage>> read_json_list(const fs::path& path, const std::string& split) {
+std::optional<ImageList> read_json_list(const fs::path& path, const std::string& split) {
   const std::string text = read_text(path);
-  return reading(path, [&]() -> std::optional<std::vector<ListedImage>> {
+  return reading(path, [&]() -> std::optional<ImageList> {
     try {
       const auto list = parse_json(text);
       if (list.contains("class_roots")) return images_in_roots(list, split, path);
@@ -76,6 +74,28 @@ std::optional<std::vector<ListedImage>> read_json_list(const fs::path& path, con
       throw InputError("{}", cause_of(error));
     }
   });
+}
+
+std::optional<std::vector<CsvRow>> read_json_lines(const fs::path& path,
+                                                   const std::vector<std::string>& columns) {
+  std::vector<CsvRow> rows;
+  bool has_classes = false;
+  for (const TextLine& line : read_lines(path)) {
+    const nlohmann::json object =
+        reading(fmt::format("{} line {}", path.string(), line.number), [&] { return parse_json(line.text); });
+    std::map<std::string, std::string, std::less<>> fields;
+    for (const auto& [key, value] : object.items()) {
+      if (value.is_string() || value.is_number())
+        fields[plain_heading(key)] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+    CsvRow& row = rows.emplace_back(line.number);
+    for (const ColumnNames& names : wanted_headings(columns)) {
+      const auto name = std::ranges::find_if(names, [&](auto heading) { return fields.contains(heading); });
+      row.cells.push_back(name == names.end() ? "" : fields.find(*name)->second);
+    }
+    has_classes = has_classes || (!row.cells[0].empty() && !row.cells[1].empty());
+  }
+  return has_classes ? std::optional(std::move(rows)) : std::nullopt;
 }
 
 }  // namespace kshot

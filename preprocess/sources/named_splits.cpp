@@ -40,6 +40,9 @@ constexpr HeldOutClasses caltech101_classes{
     "electric_guitar ferry gramophone headphone hedgehog minaret okapi pigeon platypus rhino starfish "
     "tick trilobite windsor_chair"};
 
+const std::map<std::string_view, HeldOutClasses> benchmarks{
+    {"cifar-fs", cifar_fs_classes}, {"fc100", fc100_classes}, {"caltech101", caltech101_classes}};
+
 SplitMap benchmark_split(std::string_view name, const HeldOutClasses& held_out,
                          const std::vector<std::string>& ids) {
   SplitMap splits;
@@ -74,12 +77,12 @@ SplitMap cub_split(const std::vector<std::string>& ids) {
 
 }  // namespace
 
-std::optional<SplitMap> named_split(std::string_view name, const std::vector<std::string>& ids) {
-  if (name == "cifar-fs") return benchmark_split(name, cifar_fs_classes, ids);
-  if (name == "fc100") return benchmark_split(name, fc100_classes, ids);
-  if (name == "caltech101") return benchmark_split(name, caltech101_classes, ids);
-  if (name == "cub") return cub_split(ids);
-  return std::nullopt;
+bool is_named_split(std::string_view name) {
+  return lower_case(name) == "cub" || benchmarks.contains(lower_case(name));
+}
+
+SplitMap named_split(std::string_view name, const std::vector<std::string>& ids) {
+  return name == "cub" ? cub_split(ids) : benchmark_split(name, benchmarks.at(name), ids);
 }
 
 }  // namespace kshot

@@ -42,8 +42,10 @@ RgbImage packed_image(const Pack& pack, int64_t image) {
 SourceImages::SourceImages(Pack pack, const fs::path& scratch) : pack_(std::move(pack)), scratch_(scratch) {
   const auto sources = pack_.part_details("images").value("sources", std::vector<std::string>());
   if (std::ranges::any_of(sources, [](const std::string& source) { return !fs::exists(source); })) return;
-  const SourceOptions options{scratch_.path(), pack_.preparation().value("crop", false),
-                              pack_.part_details("images").value("class_level", int64_t{0})};
+  const nlohmann::json& details = pack_.part_details("images");
+  const SourceOptions options{
+      scratch_.path(), pack_.preparation().value("crop", false), details.value("class_level", int64_t{0}),
+      details.value("columns", std::vector<std::string>()), pack_.preparation().value("bits", 16)};
   try {
     images_ = in_pack_order(read_sources({sources.begin(), sources.end()}, options), pack_);
   } catch (const InputError&) {

@@ -1,5 +1,7 @@
-#include "image_lists.hpp"
+#include <ranges>
+
 #include "kshot/formats/csv.hpp"
+#include "kshot/formats/json.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
 #include "kshot/formats/unicode.hpp"
@@ -9,116 +11,129 @@
 namespace kshot {
 namespace {
 
-bool is_class(std::string_view id, const Dataset& dataset) {
-  return dataset.spellings.contains(composed(id));
-}
+/// Finds the class with an id, or else the only one that differs from it in letter case or leading zeros.
+class ClassIndex {
+ public:
+  explicit ClassIndex(const std::vector<std::string>& ids) {
+    for (const auto& id : ids) by_key_.emplace(key_of(id), id);
+  }
 
-/// Of a table without headings: the first of the columns in which the most classes stand.
-size_t likeliest_column(const std::vector<TextLine>& lines, const Dataset& dataset) {
+  /// Empty if there is none.
+  std::string find(const std::string& name) const {
+    const auto [first, last] = by_key_.equal_range(key_of(name));
+    const auto same = std::find_if(
+        first, last, [&](const auto& entry) { return composed(entry.second) == composed(name); });
+    return same != last ? same->second : std::distance(first, last) == 1 ? first->second : "";
+  }
+
+ private:
+  static std::string key_of(const std::string& id) {
+    return number_in<uint64_t>(id) ? std::to_string(*number_in<uint64_t>(id)) : folded(id);
+  }
+
+  std::multimap<std::string, std::string> by_key_;
+};
+
+struct ListedClass {
+  std::string name;
+  std::string split;
+  std::string place;
+};
+
+/// A class on each line. In a table, the classes are the first of the columns in which the most of them
+/// stand.
+std::vector<ListedClass> classes_in_text(const fs::path& path, const ClassIndex& index) {
+  const std::string split = split_in_name(path.stem().string());
+  const auto place = [&](int64_t line) { return fmt::format("{} line {}", path.string(), line); };
+  std::vector<ListedClass> listed;
+  if (split.empty()) {
+    const auto rows = read_columns(path, {class_headings, split_headings});
+    if (!rows)
+      throw InputError("{} is not named after a split, and has no headings 'class,split'", path.string());
+    for (const CsvRow& row : *rows) listed.push_back({row.cells[0], row.cells[1], place(row.line)});
+    return listed;
+  }
+  std::vector<CsvRow> rows;
   std::vector<int64_t> known(1);
-  for (const auto& line : lines) {
-    const std::vector<std::string> cells = cells_of(line.text);
+  for (const auto& [number, text] : read_lines(path)) {
+    const bool is_class = !index.find(text).empty();
+    if (!is_class && (text.starts_with('#') || text.starts_with("sep="))) continue;
+    const auto& cells = rows.emplace_back(number, is_class ? std::vector{text} : cells_of(text)).cells;
     known.resize(std::max(known.size(), cells.size()));
-    for (size_t i = 0; i < cells.size(); ++i) known[i] += is_class(cells[i], dataset) ? 1 : 0;
+    for (size_t i = 0; i < cells.size(); ++i) known[i] += index.find(cells[i]).empty() ? 0 : 1;
   }
-  return std::ranges::max_element(known) - known.begin();
+  const size_t column = std::ranges::max_element(known) - known.begin();
+  bool started = false;
+  for (const CsvRow& row : rows) {
+    if (row.cells.empty()) continue;
+    const std::string& name = row.cells[std::min(column, row.cells.size() - 1)];
+    const std::string heading = index.find(name).empty() ? plain_heading(name) : "";
+    started = started || heading.empty();
+    const bool is_heading =
+        heading == "id" || heading == "name" || std::ranges::count(class_headings, heading) > 0;
+    if (is_heading && !started) listed.clear();
+    if (!is_heading) listed.push_back({name, split, place(row.line)});
+  }
+  return listed;
 }
 
-std::vector<TextLine> listed_classes(const fs::path& path, const Dataset& dataset) {
-  ColumnNames headings{"wnid", "class_id", "class", "class_name", "classes", "label", "id", "name"};
-  std::erase_if(headings, [&](auto word) { return is_class(word, dataset); });
-  std::vector<TextLine> lines;
-  if (const auto rows = read_columns(path, {headings})) {
-    for (const auto& row : *rows) lines.push_back({row.line, row.cells[0]});
-    return lines;
-  }
-  lines = read_lines(path);
-  const size_t column = likeliest_column(lines, dataset);
-  for (auto& line : lines) {
-    if (is_class(line.text, dataset)) continue;
-    const std::vector<std::string> cells = cells_of(line.text);
-    const bool is_remark = cells.empty() || line.text.starts_with('#') || line.text.starts_with("sep=");
-    line.text = is_remark ? "" : column < cells.size() && !cells[column].empty() ? cells[column] : line.text;
-  }
-  std::erase_if(lines, [](const TextLine& line) { return line.text.empty(); });
-  return lines;
-}
-
-/// The class with this id, or the only one that differs from it in letter case alone.
-SourceClass* class_called(const std::string& id, Dataset& dataset) {
-  if (is_class(id, dataset)) return &dataset.classes.at(dataset.spellings.at(composed(id))[0]);
-  std::vector<SourceClass*> fits;
-  for (auto& [other, entry] : dataset.classes) {
-    if (folded(other) == folded(id)) fits.push_back(&entry);
-  }
-  return fits.size() == 1 ? fits[0] : nullptr;
-}
-
-void keep_listed_classes(const std::vector<fs::path>& lists, Dataset& dataset) {
-  refuse_loose_images(dataset);
-  for (auto& [id, entry] : dataset.classes) entry.splits.clear();
-  std::vector<std::string> problems;
-  for (const auto& path : lists) {
-    const std::string split = split_named(path.stem().string());
-    for (const auto& line : listed_classes(path, dataset)) {
-      const std::string place = fmt::format("{} line {}", path.string(), line.number);
-      SourceClass* entry = class_called(line.text, dataset);
-      if (entry == nullptr) {
-        problems.push_back(fmt::format("{}: the source has no class '{}'", place, line.text));
-      } else if (!entry->splits.empty() && !entry->splits.contains(split)) {
-        problems.push_back(fmt::format("{}: '{}' is also in {}", place, line.text, *entry->splits.begin()));
-      } else {
-        entry->splits = {split};
-      }
+/// {"train": ["cat"], ...}, or one such list in a file that is named after its split.
+std::vector<ListedClass> classes_in_json(const fs::path& path) {
+  const std::string text = read_text(path);
+  nlohmann::json lists = reading(path, [&] { return parse_json(text); });
+  if (!lists.is_object()) lists = nlohmann::json::object({{split_in_name(path.stem().string()), lists}});
+  std::vector<ListedClass> listed;
+  for (const auto& [key, names] : lists.items()) {
+    if (split_in_name(key).empty() || !names.is_array()) continue;
+    for (const auto& name : names) {
+      listed.push_back({name.is_string() ? name.get<std::string>() : fmt::format("{:.60}", name.dump()),
+                        split_in_name(key), fmt::format("{}, {}", path.string(), key)});
     }
   }
-  refuse_problems("the class lists don't fit the images", problems,
-                  "a list has one class to a line, and a class is in one list");
-  std::vector<std::string> unlisted;
-  for (const auto& [id, entry] : dataset.classes) {
-    if (entry.splits.empty()) unlisted.push_back(id);
-  }
-  for (const auto& id : unlisted) dataset.classes.erase(id);
-  if (dataset.classes.empty()) throw InputError("the class lists, such as {}, are empty", lists[0].string());
-  if (!unlisted.empty()) {
-    dataset.notes.push_back(
-        fmt::format("left out {} classes that no list names: {}", unlisted.size(), first_few(unlisted)));
-  }
-}
-
-void keep_listed_images(const std::vector<ListedImage>& listed, Dataset& dataset) {
-  std::vector<SourceImage> available = std::exchange(dataset.loose, {});
-  for (auto& [id, entry] : dataset.classes) std::ranges::move(entry.images, std::back_inserter(available));
-  dataset.classes.clear();
-  dataset.spellings.clear();
-  add_listed_images(listed, std::move(available), dataset);
-  for (auto& [id, entry] : dataset.classes) std::ranges::sort(entry.images, {}, &SourceImage::id);
+  if (listed.empty())
+    throw InputError(R"({} has no class lists such as {{"train": ["cat", "dog"]}})", path.string());
+  return listed;
 }
 
 }  // namespace
 
-void apply_split_lists(const fs::path& folder, Dataset& dataset) {
-  std::vector<fs::path> class_lists;
-  std::vector<ListedImage> images;
-  for (const auto& path : entries_of(folder)) {
-    const std::string split = split_named(path.stem().string());
-    if (split.empty() || !fs::is_regular_file(path)) continue;
-    if (auto rows = read_image_list(path, split)) {
-      std::ranges::move(*rows, std::back_inserter(images));
-    } else {
-      class_lists.push_back(path);
+std::vector<fs::path> split_files(const fs::path& path) {
+  if (!fs::is_directory(path)) return fs::exists(path) ? std::vector{path} : std::vector<fs::path>();
+  static const auto extensions = pieces_of(".txt .csv .tsv .json");
+  std::vector<fs::path> files;
+  for (const auto split_of : {split_named, split_in_name}) {
+    for (const auto& file : entries_of(path)) {
+      const bool is_list = !file.has_extension() || std::ranges::count(extensions, extension_of(file)) > 0;
+      if (is_list && !split_of(file.stem().string()).empty() && fs::is_regular_file(file))
+        files.push_back(file);
+    }
+    if (!files.empty()) break;
+  }
+  return files;
+}
+
+SplitMap listed_splits(const std::vector<fs::path>& files, const std::vector<std::string>& ids) {
+  const ClassIndex index(ids);
+  SplitMap splits;
+  std::vector<std::string> problems;
+  for (const auto& path : files) {
+    for (const auto& row :
+         extension_of(path) == ".json" ? classes_in_json(path) : classes_in_text(path, index)) {
+      const std::string id = index.find(row.name);
+      const std::string split = split_named(row.split);
+      if (id.empty()) {
+        problems.push_back(fmt::format("{}: the source has no class '{}'", row.place, row.name));
+      } else if (split.empty()) {
+        problems.push_back(fmt::format("{}: the split '{}' is not train, val or test", row.place, row.split));
+      } else if (splits.emplace(id, split).first->second != split) {
+        problems.push_back(fmt::format("{}: '{}' is also in {}", row.place, row.name, splits[id]));
+      }
     }
   }
-  if (class_lists.empty() && images.empty())
-    throw InputError("{} has no train.txt, val.txt or test.txt, nor such .csv files", folder.string());
-  if (!class_lists.empty() && !images.empty()) {
-    throw InputError(
-        "{} lists classes, but the files beside it list images; give it the heading "
-        "'filename,label', or move it away",
-        class_lists[0].string());
-  }
-  if (images.empty()) return keep_listed_classes(class_lists, dataset);
-  keep_listed_images(images, dataset);
+  refuse_problems("the class lists don't fit the images", problems,
+                  "a list has one class to a line, and a class is in one list; " + splits_advice(ids.size()));
+  if (splits.empty()) throw InputError("the class lists, such as {}, are empty", files[0].string());
+  return splits;
 }
 
 }  // namespace kshot

@@ -38,13 +38,9 @@ void add_category_pickle(const fs::path& path, const ArrayFile& file, const Pick
                       dataset);
 }
 
-/// The first such word counts: train_phase_val has more images of the training classes.
-std::string split_in_file_name(const fs::path& path) {
-  const std::string stem = path.stem();
-  for (const auto word : pieces_of(stem, "-_. ")) {
-    if (!split_named(word).empty()) return split_named(word);
-  }
-  return "";
+/// Loaders leave pickles of bookkeeping beside those of images. They are whole, and mention no data.
+bool is_bookkeeping(const ArrayFile& file) {
+  return file.bytes().view().ends_with('.') && file.bytes().view().find("data") == std::string_view::npos;
 }
 
 /// Beside folders, a pickle is more likely something else, unless it has a benchmark's name.
@@ -72,10 +68,14 @@ bool read_split_pickles(const Source& source, Dataset& dataset) {
       continue;
     }
     const ArrayFile file(path);
+    if (is_bookkeeping(file)) {
+      dataset.notes.push_back(fmt::format("skipped {}, which has no images", path.filename().string()));
+      continue;
+    }
     reading(path, [&] {
       const auto pickle = file.unpickle();
       const auto add = pickle->root().find("class_dict") != nullptr ? add_cache_pickle : add_category_pickle;
-      add(path, file, pickle->root(), split_in_file_name(path), dataset);
+      add(path, file, pickle->root(), split_in_name(name), dataset);
     });
     found = true;
   }

@@ -55,81 +55,25 @@ SplitMap drawn_split(const std::vector<int64_t>& counts, int64_t seed, const std
   return splits;
 }
 
-void require_own_splits(const Dataset& dataset) {
-  std::vector<std::string> without;
-  std::vector<std::string> shared;
-  for (const auto& [id, entry] : dataset.classes) {
-    if (entry.splits.empty()) without.push_back(id);
-    if (entry.splits.size() > 1)
-      shared.push_back(fmt::format("'{}' is in {}", id, fmt::join(entry.splits, " and ")));
-  }
-  const std::string remedy = fmt::format(
-      "pass --splits with counts such as {}, shares such as 60%/20%/20%, a folder of class lists, or "
-      "cifar-fs, fc100, cub or caltech101",
-      usual_counts(dataset.classes.size()));
-  refuse_problems("few-shot splits must have different classes, but", shared,
-                  "to pool each class's images and divide the classes, " + remedy);
-  if (!without.empty())
-    throw InputError("{} classes belong to no split ({}); {}", without.size(), first_few(without, 3), remedy);
-}
-
-bool has_any_split(const Dataset& dataset) {
-  return std::ranges::any_of(dataset.classes, [](const auto& entry) { return !entry.second.splits.empty(); });
-}
-
-/// A source may bring its own class lists, in splits/.
-std::string assign_own_splits(Dataset& dataset) {
-  const fs::path lists = dataset.folders.front() / "splits";
-  if (!has_any_split(dataset) && (fs::exists(lists / "train.txt") || fs::exists(lists / "train.csv"))) {
-    dataset.notes.emplace_back("the splits are those of the source's splits/ folder");
-    apply_split_lists(lists, dataset);
-  }
-  refuse_loose_images(dataset);
-  require_own_splits(dataset);
-  return "source";
-}
-
 }  // namespace
 
-std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t seed) {
-  if (splits.empty()) return assign_own_splits(dataset);
-  const fs::path folder = here_or_in_source(splits, dataset);
-  if (!fs::is_directory(folder)) refuse_loose_images(dataset);
-  std::vector<std::string> ids;
-  for (const auto& entry : dataset.classes) ids.push_back(entry.first);
-  const auto counts = split_counts(splits, std::ssize(ids));
-  const std::string name = lower_case(splits);
-  if (const auto chosen = counts ? drawn_split(*counts, seed, ids) : named_split(name, ids)) {
-    refuse_loose_images(dataset);
-    for (auto& [id, entry] : dataset.classes) entry.splits = {chosen->at(id)};
-    return counts ? fmt::format("{}, seed {}", fmt::join(*counts, "/"), seed) : name;
-  }
-  if (!fs::is_directory(folder)) {
-    throw InputError(
-        "--splits {} is not a folder of class lists, three counts such as {}, shares such as 60%/20%/20%, or "
-        "one of cifar-fs, fc100, cub and caltech101",
-        splits, usual_counts(ids.size()));
-  }
-  apply_split_lists(folder, dataset);
-  require_own_splits(dataset);
-  return "lists";
+ChosenSplits choose_splits(const std::vector<std::string>& ids, const std::string& splits, int64_t seed) {
+  if (const auto counts = split_counts(splits, std::ssize(ids)))
+    return {drawn_split(*counts, seed, ids), fmt::format("{}, seed {}", fmt::join(*counts, "/"), seed)};
+  if (is_named_split(splits)) return {named_split(lower_case(splits), ids), lower_case(splits)};
+  const std::vector<fs::path> files = split_files(splits);
+  if (files.empty())
+    throw InputError("found no lists such as train.txt at '{}'; {}", splits, splits_advice(ids.size()));
+  return {listed_splits(files, ids), "lists"};
 }
 
 bool is_drawn(std::string_view splits) { return split_numbers(splits).has_value(); }
 
-void refuse_loose_images(const Dataset& dataset) {
-  if (dataset.loose.empty()) return;
-  throw InputError(
-      "the source has {} images that are in no class folder, such as {}; name the folder that holds the "
-      "classes, or pass --splits with a folder of train.csv, val.csv and test.csv that have 'filename,label'",
-      dataset.loose.size(), dataset.loose[0].id);
-}
-
-fs::path here_or_in_source(const fs::path& path, const Dataset& dataset) {
-  for (const auto& folder : dataset.folders) {
-    if (!fs::exists(path) && fs::exists(folder / path)) return folder / path;
-  }
-  return path;
+std::string splits_advice(size_t classes) {
+  return fmt::format(
+      "pass --splits with counts such as {}, shares such as 60%/20%/20%, class lists, or one of cifar-fs, "
+      "fc100, cub and caltech101",
+      usual_counts(classes));
 }
 
 }  // namespace kshot

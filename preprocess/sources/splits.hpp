@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,25 +12,31 @@
 
 namespace kshot {
 
-/// Each class's split, by id.
+/// Each class's split, by id. Lists may leave classes out.
 using SplitMap = std::map<std::string, std::string>;
 
-/// Leaves out the small classes and assigns the splits. Returns what the pack records of those.
-std::string choose_classes(Dataset& dataset, const PackImagesOptions& options);
+struct ChosenSplits {
+  SplitMap by_class;
+  /// What a pack records of them.
+  std::string description;
+};
 
-/// Leaves each class with one split, as `--splits` says, and returns what the pack records of it.
-std::string assign_splits(Dataset& dataset, const std::string& splits, int64_t seed);
+/// Divides the classes as `--splits` says. `ids` are sorted.
+ChosenSplits choose_splits(const std::vector<std::string>& ids, const std::string& splits, int64_t seed);
 /// Whether --splits gives counts or shares.
 bool is_drawn(std::string_view splits);
+/// The forms of --splits, for a message.
+std::string splits_advice(size_t classes);
 
-/// Nothing if no benchmark has this name. `ids` are sorted.
-std::optional<SplitMap> named_split(std::string_view name, const std::vector<std::string>& ids);
+bool is_named_split(std::string_view name);
+SplitMap named_split(std::string_view name, const std::vector<std::string>& ids);
 
-/// Applies a folder of {train,val,test}.txt or .csv. What the lists don't name leaves the dataset.
-void apply_split_lists(const fs::path& folder, Dataset& dataset);
+/// The file itself, or a folder's files that are named after splits.
+std::vector<fs::path> split_files(const fs::path& path);
+SplitMap listed_splits(const std::vector<fs::path>& files, const std::vector<std::string>& ids);
 
-/// Throws an InputError if some images have no class.
-void refuse_loose_images(const Dataset& dataset);
+/// Leaves each class with one split, and leaves out the small ones. Returns the splits' description.
+std::string choose_classes(Dataset& dataset, const PackImagesOptions& options);
 
 /// The path itself if it exists, or else the same within a source: that is how to name a file in an archive.
 fs::path here_or_in_source(const fs::path& path, const Dataset& dataset);

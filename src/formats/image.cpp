@@ -1,6 +1,7 @@
 #include "kshot/formats/image.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "image_decoders.hpp"
 #include "kshot/core/files.hpp"
@@ -10,13 +11,28 @@
 namespace kshot {
 namespace {
 
-using Decoder = RgbImage (*)(std::string_view);
+using Decoder = RgbImage (*)(std::string_view bytes, int bits);
+
+template <RgbImage (*Decode)(std::string_view)>
+RgbImage of_8_bits(std::string_view bytes, int /*bits*/) {
+  return Decode(bytes);
+}
 
 Decoder decoder_for(std::string_view start) {
-  if (start.starts_with("\xff\xd8\xff")) return decode_jpeg;
+  using std::string_view_literals::operator""sv;
+  const auto has_one_of = [&](size_t position, std::string_view letters) {
+    return position < start.size() && letters.find(start[position]) < letters.size();
+  };
+  if (start.starts_with("\xff\xd8\xff")) return of_8_bits<decode_jpeg>;
   if (start.starts_with("\x89PNG")) return decode_png;
-  if (start.starts_with("RIFF") && start.find("WEBP") == 8) return decode_webp;
-  if (start.starts_with("BM") && start.substr(0, 18).ends_with('\0')) return decode_bmp;
+  if (start.starts_with("RIFF") && start.find("WEBP") == 8) return of_8_bits<decode_webp>;
+  if (start.starts_with("BM") && start.substr(0, 18).ends_with('\0')) return of_8_bits<decode_bmp>;
+  if (start.starts_with("II*\0"sv) || start.starts_with("MM\0*"sv) || start.starts_with("II+\0"sv) ||
+      start.starts_with("MM\0+"sv))
+    return decode_tiff;
+  if (start.starts_with('P') && has_one_of(1, "2356") && has_one_of(2, " \t\r\n") &&
+      has_one_of(3, "\n #0123456789"))
+    return decode_pnm;
   return nullptr;
 }
 
@@ -37,17 +53,52 @@ void fill_from_rgba(RgbImage& image, std::span<const uint8_t> rgba) {
   }
 }
 
-bool looks_like_image(std::string_view start) { return decoder_for(start) != nullptr; }
-
-RgbImage decode_image(std::string_view bytes) {
-  if (const Decoder decode = decoder_for(bytes)) return decode(bytes);
-  refuse_web_page(bytes);
-  throw InputError("it is {}", bytes.empty() ? "empty" : "not a JPEG, PNG, BMP or WebP image");
+void fill_from_16_bits(RgbImage& image, std::span<const uint16_t> samples, int bits) {
+  const size_t channels = samples.size() / (image.height * image.width);
+  const uint64_t white = (1U << static_cast<unsigned>(bits)) - 1;
+  constexpr uint64_t opaque = 65535;
+  uint16_t largest = 1;
+  for (size_t i = 0; i < image.pixels.size(); ++i) {
+    const auto pixel = samples.subspan(i / 3 * channels, channels);
+    const uint16_t value = pixel[channels < 3 ? 0 : i % 3];
+    const uint64_t alpha = channels % 2 == 0 ? pixel.back() : opaque;
+    largest = std::max(largest, value);
+    image.pixels[i] =
+        (255 * (value * alpha + white * (opaque - alpha)) + white * opaque / 2) / (white * opaque);
+  }
+  if (largest > white) throw InputError("it has the value {}, which needs more than {} bits", largest, bits);
+  image.used_bits = std::bit_width(largest);
 }
 
-RgbImage read_image(const fs::path& path) {
+RgbImage upright(RgbImage stored, unsigned orientation) {
+  if (orientation < 2 || orientation > 8) return stored;
+  const bool transposed = orientation >= 5;
+  const bool mirrored = orientation % 4 >= 2;
+  const bool inverted = orientation == 3 || orientation == 4 || orientation >= 7;
+  RgbImage shown(transposed ? stored.width : stored.height, transposed ? stored.height : stored.width);
+  for (int64_t y = 0; y < shown.height; ++y) {
+    for (int64_t x = 0; x < shown.width; ++x) {
+      const int64_t row = inverted ? shown.height - 1 - y : y;
+      const int64_t column = mirrored ? shown.width - 1 - x : x;
+      std::copy_n(transposed ? stored.at(column, row) : stored.at(row, column), 3, shown.at(y, x));
+    }
+  }
+  shown.used_bits = stored.used_bits;
+  return shown;
+}
+
+bool looks_like_image(std::string_view start) { return decoder_for(start) != nullptr; }
+
+RgbImage decode_image(std::string_view bytes, int bits) {
+  if (const Decoder decode = decoder_for(bytes)) return decode(bytes, bits);
+  refuse_web_page(bytes);
+  throw InputError("it is {}",
+                   bytes.empty() ? "empty" : "not a JPEG, PNG, BMP, WebP, TIFF, PPM or PGM image");
+}
+
+RgbImage read_image(const fs::path& path, int bits) {
   const std::string bytes = read_file(path);
-  return reading(path, [&] { return decode_image(bytes); });
+  return reading(path, [&] { return decode_image(bytes, bits); });
 }
 
 RgbImage cropped(const RgbImage& image, const PixelBox& box) {
@@ -58,6 +109,7 @@ RgbImage cropped(const RgbImage& image, const PixelBox& box) {
   if (right <= left || bottom <= top) throw InputError("its bounding box lies outside it");
   RgbImage part(bottom - top, right - left);
   for (int64_t y = top; y < bottom; ++y) std::copy_n(image.at(y, left), part.width * 3, part.at(y - top, 0));
+  part.used_bits = image.used_bits;
   return part;
 }
 

@@ -50,22 +50,6 @@ unsigned exif_orientation(jpeg_saved_marker_ptr marker) {
   return 1;
 }
 
-RgbImage upright(RgbImage stored, unsigned orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
-  const bool transposed = orientation >= 5;
-  const bool mirrored = orientation % 4 >= 2;
-  const bool inverted = orientation == 3 || orientation == 4 || orientation >= 7;
-  RgbImage shown(transposed ? stored.width : stored.height, transposed ? stored.height : stored.width);
-  for (int64_t y = 0; y < shown.height; ++y) {
-    for (int64_t x = 0; x < shown.width; ++x) {
-      const int64_t row = inverted ? shown.height - 1 - y : y;
-      const int64_t column = mirrored ? shown.width - 1 - x : x;
-      std::copy_n(transposed ? stored.at(column, row) : stored.at(row, column), 3, shown.at(y, x));
-    }
-  }
-  return shown;
-}
-
 /// JPEG files store inks inverted, as Photoshop wrote them.
 void inks_to_rgb(std::span<const uint8_t> inks, uint8_t* rgb) {
   for (size_t i = 0; i < inks.size() / 4 * 3; ++i)

@@ -14,27 +14,39 @@ class PngReader {
   PngReader& operator=(const PngReader&) = delete;
   ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  RgbImage read() {
+  RgbImage read(int bits) {
     // Passes over every chunk that has no bearing on the pixels.
     png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
     png_read_info(png_, info_);
     RgbImage image(png_get_image_height(png_, info_), png_get_image_width(png_, info_));
     png_set_expand(png_);
-    png_set_scale_16(png_);
+    png_set_swap(png_);
     png_set_gray_to_rgb(png_);
     png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
     const int64_t channels = png_get_channels(png_, info_);
-    std::vector<uint8_t> rgba(channels == 4 ? image.height * image.width * 4 : 0);
-    std::vector<uint8_t*> rows(image.height);
-    for (int64_t y = 0; y < image.height; ++y)
-      rows[y] = &(rgba.empty() ? image.pixels : rgba)[y * image.width * channels];
-    png_read_image(png_, rows.data());
-    if (!rgba.empty()) fill_from_rgba(image, rgba);
+    const int64_t samples = image.height * image.width * channels;
+    if (png_get_bit_depth(png_, info_) == 16) {
+      std::vector<uint16_t> deep(samples);
+      read_rows(reinterpret_cast<uint8_t*>(deep.data()), image.height);
+      fill_from_16_bits(image, deep, bits);
+    } else if (channels == 4) {
+      std::vector<uint8_t> rgba(samples);
+      read_rows(rgba.data(), image.height);
+      fill_from_rgba(image, rgba);
+    } else {
+      read_rows(image.pixels.data(), image.height);
+    }
     return image;
   }
 
  private:
+  void read_rows(uint8_t* into, int64_t height) {
+    std::vector<uint8_t*> rows;
+    for (int64_t y = 0; y < height; ++y) rows.push_back(into + y * png_get_rowbytes(png_, info_));
+    png_read_image(png_, rows.data());
+  }
+
   static void take(png_structp png, png_bytep into, size_t count) {
     auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
     if (count > rest.size()) throw InputError("it is a truncated PNG file");
@@ -52,7 +64,7 @@ class PngReader {
 
 }  // namespace
 
-RgbImage decode_png(std::string_view bytes) { return PngReader(bytes).read(); }
+RgbImage decode_png(std::string_view bytes, int bits) { return PngReader(bytes).read(bits); }
 
 std::string encode_png(const RgbImage& image) {
   png_image png{.version = PNG_IMAGE_VERSION,

@@ -79,6 +79,19 @@ def test_mini_imagenet_caches(pack, images, tmp_path, protocol):
     pack(*files).assert_holds(images)
 
 
+def test_a_loaders_bookkeeping_is_passed_over(pack, refused, images, tmp_path):
+    root = tmp_path / "mini"
+    for split, names in SPLITS.items():
+        dump(root / f"CIFAR_FS_{split}.pickle", category_split(images, names, 0))
+    dump(root / "mini-imagenet-bookkeeping-test.pkl", {"indices_to_labels": collections.defaultdict(int)})
+    dump(root / "counts.pkl", [collections.Counter("abc")], 2)
+    packed = pack(root)
+    packed.assert_holds(images)
+    assert "skipped counts.pkl, which has no images" in packed.said
+    os.truncate(root / "CIFAR_FS_val.pickle", 10)
+    assert "CIFAR_FS_val.pickle: it is cut short" in refused(root)
+
+
 def category_split(images, names, first_label):
     pixels, positions = interleaved(images, names)
     labels = {name: first_label + 3 * i for i, name in enumerate(names)}

@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import re
 import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -87,8 +90,7 @@ def test_what_is_not_data_is_skipped_and_counted(pack, source, images):
     for note in (
         "3 hidden",
         "2 files that are not images",
-        "1 images outside",
-        "1 images of BACKGROUND_Google",
+        "2 images outside the class folders: cover.png, train/BACKGROUND_Google/1.png",
     ):
         assert note in packed.said
 
@@ -204,12 +206,6 @@ def test_sources_without_a_dataset(refused, tmp_path):
     assert "found no dataset" in refused(write(tmp_path / "notes/a/read.me", "text").parent.parent)
 
 
-def test_a_source_beside_its_own_archive_is_refused(pack, refused, source, images, tmp_path):
-    assert "is there twice" in refused(source, shutil.make_archive(tmp_path / "copy", "zip", source))
-    save(images["ant"][0], source / "train/ant/copy.png")
-    assert "1 images repeat another" in pack(source).said
-
-
 def test_a_folder_of_one_name_inside_each_class_is_no_class(pack, tmp_path, images):
     pack(write_folders(tmp_path / "tiny", images, "{split}/{name}/images/{i}.png")).assert_holds(images)
 
@@ -265,3 +261,29 @@ def test_sources_that_name_their_images_alike_give_distinct_ids(pack, tmp_path, 
         save(images[name][0], tmp_path / name / "1.png")
         write(tmp_path / name / f"{split}.csv", f"filename,label\n1.png,{name}\n")
     assert pack(tmp_path / "ant", tmp_path / "fox").ids == ["ant/1.png", "fox/1.png"]
+
+
+def test_parquet_is_refused_with_a_way_out(refused, tmp_path):
+    file = write(tmp_path / "hub/data/train-00000-of-00001.parquet", "PAR1")
+    for path in (file, tmp_path / "hub"):
+        assert '"Parquet" in docs/data.md' in refused(path)
+
+
+def test_the_manuals_example_turns_parquet_into_class_folders(pack, images, source, tmp_path):
+    arrow = pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    names = list(SPLIT_OF)
+    features = {"info": {"features": {"label": {"names": names, "_type": "ClassLabel"}}}}
+    (tmp_path / "data").mkdir()
+    for split in SPLITS:
+        rows = [
+            {"image": {"bytes": path.read_bytes(), "path": None}, "label": names.index(path.parent.name)}
+            for path in sorted(source.glob(f"{split}/*/*"))
+        ]
+        rows.append(rows[0] | {"label": -1})
+        table = arrow.Table.from_pylist(rows, metadata={"huggingface": json.dumps(features)})
+        parquet.write_table(table, tmp_path / f"data/{split}-00000-of-00001.parquet")
+    page = (Path(__file__).parents[2] / "docs/data.md").read_text()
+    example = re.search("## Parquet.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    subprocess.run([sys.executable, "-c", example], cwd=tmp_path, check=True)
+    pack(tmp_path / "photos").assert_holds(images)

@@ -49,12 +49,17 @@ def claiming_size(form, side):
         struct.pack_into(">I", data, 29, zlib.crc32(data[12:29]))
     elif form == "JPEG":
         struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, side, side)
+    elif form == "PPM":
+        data = data.replace(b"8 8", b"%d %d" % (side, side))
+    elif form == "TIFF":
+        for start in (18, 30):
+            struct.pack_into("<I", data, start, side)
     else:
         struct.pack_into("<ii", data, 18, side, side)
     return data
 
 
-@pytest.mark.parametrize("form", ["PNG", "JPEG", "BMP"])
+@pytest.mark.parametrize("form", ["PNG", "JPEG", "BMP", "PPM", "TIFF"])
 def test_a_huge_image(refused, source, form):
     (next((source / "train").iterdir()) / "huge.jpg").write_bytes(claiming_size(form, 60000))
     assert "huge.jpg: it has 60000×60000 pixels" in refused(source)

@@ -105,7 +105,7 @@ def test_a_kill_between_the_last_renames_leaves_a_whole_pack(kshot, pack, earlie
 def test_inspect_counts_and_finds_duplicates(kshot, pack, source, images):
     save(images["ant"][0], source / "test/fox/copy.bmp")
     save(images["bee"][0], source / "train/cat/same_split.png")
-    packed = pack(source)
+    packed = pack(source, "--keep-copies")
     line = "train/ant/ant_0.png (train) = test/fox/copy.bmp (test)"
     assert line in packed.said
     assert line in kshot("inspect", packed.folder).stdout
@@ -114,7 +114,7 @@ def test_inspect_counts_and_finds_duplicates(kshot, pack, source, images):
     assert counts == {"train": (3, 10), "val": (2, 6), "test": (2, 7)}
     assert len(summary["parts"]["images"]["duplicates"]) == 1
     save(images["ant"][0], source / "test/fox/second_copy.bmp")
-    assert [len(group) for group in pack(source).details("images")["duplicates"]] == [2]
+    assert [len(group) for group in pack(source, "--keep-copies").details("images")["duplicates"]] == [2]
 
 
 def test_inspect_finds_damage(kshot, earlier, tmp_path):

@@ -101,23 +101,6 @@ def test_small_classes_are_left_out_when_asked(pack, refused, source):
     assert "no class has 4 images" in refused(source, "--min-images", 4)
 
 
-def test_the_level_of_the_classes_can_be_chosen(pack, refused, images, tmp_path):
-    source = write_folders(tmp_path / "source", images, "{name}/shoot_{i}/1.png")
-    (source / "ant/shoot_0/1.png").rename(source / "ant/0.png")
-    guessed = pack(source, "--splits", "1/1/1")
-    assert "the classes are the folders at level 2; --class-level" in guessed.said
-    lists = write_class_lists(tmp_path / "lists")
-    pack(source, "--splits", lists, "--class-level", 1).assert_holds(images)
-    assert "no image lies that deep" in refused(source, "--class-level", 3)
-
-
-def test_classes_may_lie_at_several_depths(pack, images, tmp_path):
-    source = write_folders(tmp_path / "source", images, "{split}/mammals/{name}/{i}.png")
-    (source / "train/mammals/ant").rename(source / "train/ant")
-    assert "--class-level leaves" in pack(source).said
-    pack(source, "--class-level", "leaves").assert_holds(images)
-
-
 def test_a_class_that_bad_images_make_too_small_is_left_out(pack, source, images):
     write(source / "train/bee/bee_0.png", "")
     packed = pack(source, "--min-images", 3, "--skip-bad")

@@ -19,7 +19,6 @@ def test_two_spellings_are_one_class(pack, refused, mac, tmp_path):
     packed = pack(mac, other, "--splits", "3/0/0")
     assert packed.classes == SAVED
     assert [len(packed.of_class(name)) for name in SAVED] == [5, 5, 5]
-    assert "'café' has two Unicode spellings" in packed.said
 
     (tmp_path / "both").mkdir()
     mac.rename(tmp_path / "both/train")

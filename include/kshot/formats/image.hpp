@@ -20,16 +20,18 @@ struct RgbImage {
   int64_t width = 0;
   /// H×W×3.
   std::vector<uint8_t> pixels;
+  /// If it was decoded from 16-bit samples, how many bits the largest of them needs. Otherwise 0.
+  uint8_t used_bits = 0;
 };
 
-/// Whether the bytes start as a JPEG, PNG, BMP or WebP file does.
+/// Whether the bytes start as a JPEG, PNG, BMP, WebP, TIFF, PPM or PGM file does.
 bool looks_like_image(std::string_view start);
 
 /// The picture that a viewer shows: upright, and on white where it is transparent. Goes by content, and
-/// throws an InputError with the cause.
-RgbImage decode_image(std::string_view bytes);
+/// throws an InputError with the cause. In a 16-bit file, the largest number of `bits` bits is white.
+RgbImage decode_image(std::string_view bytes, int bits = 16);
 /// Its InputErrors name the file.
-RgbImage read_image(const std::filesystem::path& path);
+RgbImage read_image(const std::filesystem::path& path, int bits = 16);
 
 std::string encode_png(const RgbImage& image);
 

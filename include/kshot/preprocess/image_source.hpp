@@ -28,21 +28,25 @@ struct SourceClass {
   std::string name;
 };
 
-/// What the sources hold. No image has been decoded yet.
+/// What the sources hold, as one table of image, class and split. No image has been decoded yet.
 struct Dataset {
   SourceClass& add(const std::string& class_id, const std::string& split, SourceImage image);
+  void add_loose(const std::vector<SourceImage>& images, std::string why);
   /// Unless there are none.
   void note_skipped(std::string_view what, const std::vector<std::string>& names);
 
   std::map<std::string, SourceClass> classes;
-  /// How the sources spell each class's id, by its composed form. The first spelling is the id.
-  std::map<std::string, std::vector<std::string>> spellings;
-  /// The images of a source without class folders. Only a list can give them classes.
+  /// Each class's id as the sources first spell it, by its composed form.
+  std::map<std::string, std::string> spellings;
+  /// The images whose classes are unknown or in doubt. Unless --splits has tables of them, they are refused.
   std::vector<SourceImage> loose;
+  std::string why_loose;
+  /// Tables that give the same classes as the folders, and splits too.
+  std::vector<std::filesystem::path> split_tables;
   /// Each source's folder, unpacked if it was an archive.
   std::vector<std::filesystem::path> folders;
-  bool has_boxes = false;
-  bool has_class_folders = false;
+  /// What the sources were read as.
+  std::set<std::string> forms;
   /// What the user should be told: above all, what was left out.
   std::vector<std::string> notes;
 };
@@ -55,8 +59,12 @@ struct SourceOptions {
   std::filesystem::path scratch;
   /// Crops each image to its bounding box.
   bool crop = false;
-  /// Which level of folders has the classes, from 1. At 0, the one in which most images lie.
+  /// Which level of folders has the classes, from 1. At 0, the only one that can.
   int64_t class_level = 0;
+  /// The headings or numbers of a table's columns for the image, the class and perhaps the split.
+  std::vector<std::string> columns;
+  /// How many bits of a 16-bit image are in use.
+  int bits = 16;
   /// If the source is an archive, how much further it and the archives in it may expand.
   std::shared_ptr<uint64_t> allowance;
 };
