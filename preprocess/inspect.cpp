@@ -54,7 +54,7 @@ std::string describe_images(const Pack& pack) {
                         dropped);
   if (const int64_t copies = details.value("copies", 0); copies > 0) {
     text += fmt::format("{} images are copies of others; {}\n", copies,
-                        details.contains("kept_copies")
+                        preparation.contains("kept_copies")
                             ? "--keep-copies kept them, so results on this pack are marked"
                             : "so few are kept");
   }

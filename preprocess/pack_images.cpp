@@ -75,19 +75,6 @@ int64_t default_size(const Layout& layout) {
   return sides.size() == 1 ? std::min(*sides.begin(), usual) : usual;
 }
 
-/// Scaled as if they used all 16 bits, a camera's 10 or 12 would be nearly black.
-void refuse_unused_bits(std::vector<uint8_t> used) {
-  constexpr int most_of_a_camera = 14;
-  std::erase(used, 0);
-  const size_t deep = used.size();
-  std::erase_if(used, [](int bits) { return bits > most_of_a_camera; });
-  if (2 * used.size() <= deep) return;
-  throw InputError(
-      "{0} of the {1} 16-bit images use at most {2} bits, and would be nearly black; pass --bits {2}, or "
-      "--bits 16 if they are meant to be dark",
-      used.size(), deep, std::max<int>(std::ranges::max(used), 8));
-}
-
 std::string images_hash(const Layout& layout, const std::vector<uint64_t>& hashes) {
   std::string text;
   for (const auto& entry : layout.classes)
@@ -122,14 +109,17 @@ NewPart write_images_part(Layout& layout, const ShardPlan& plan, const PackImage
       layout.drop(repeats, options.min_images);
       continue;
     }
-    if (copies.are_too_many()) details["kept_copies"] = copies.count();
+    nlohmann::json preparation = nlohmann::json::object();
+    // Results record their pack's preparation, and so carry this mark.
+    if (copies.are_too_many()) preparation["kept_copies"] = copies.count();
     details["copies"] = copies.count();
     details["duplicates"] = copies.across_splits();
     return {.name = "images",
             .files = written.files,
             .hash = images_hash(layout, written.hashes),
             .details = details,
-            .classes = layout.classes};
+            .classes = layout.classes,
+            .preparation = preparation};
   }
 }
 
@@ -163,8 +153,8 @@ void pack_images(const PackImagesOptions& options) {
   const int64_t size = options.size ? *options.size : default_size(layout);
   const ShardPlan plan{update.staging(), size, options.shard_megabytes * (1 << 20)};
   NewPart part = write_images_part(layout, plan, options);
-  part.preparation = {
-      {"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}};
+  part.preparation.update(
+      {{"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}});
   for (const auto& source : options.sources)
     part.details["sources"].push_back(fs::canonical(source).string());
   if (options.class_level != 0) part.details["class_level"] = options.class_level;

@@ -94,12 +94,8 @@ bool apply_tables(const std::vector<fs::path>& files, const std::vector<std::str
                   Dataset& dataset) {
   const ImageList rows = read_image_lists(files, columns);
   if (rows.empty()) return false;
-  std::vector<SourceImage> available = std::exchange(dataset.loose, {});
-  for (auto& [id, entry] : std::exchange(dataset.classes, {}))
-    std::ranges::move(entry.images, std::back_inserter(available));
-  dataset.spellings.clear();
   dataset.forms = {"tables"};
-  add_listed_images(rows, ImageFinder(std::move(available)), dataset);
+  add_listed_images(rows, ImageFinder(dataset.take_images()), dataset);
   for (auto& [id, entry] : dataset.classes) std::ranges::sort(entry.images, {}, &SourceImage::id);
   return true;
 }
@@ -136,9 +132,8 @@ std::string choose_classes(Dataset& dataset, const PackImagesOptions& options) {
               "that no list names", dataset);
     description = chosen.description;
   }
-  refuse_problems(
-      "each class must be in one split, but", split_problems(dataset),
-      "to pool each class's images and divide the classes, " + splits_advice(dataset.classes.size()));
+  refuse_problems("each class must be in one split, but", split_problems(dataset),
+                  "to divide the classes with all their images, " + splits_advice(dataset.classes.size()));
   leave_out_small_classes(dataset, options.min_images);
   return options.splits.empty() ? "source" : description;
 }

@@ -34,38 +34,44 @@ bool sounds_like_split_or_shard(std::string_view name) {
          (is_numbered && !words.empty() && std::ranges::count(shards, words.back()) > 0);
 }
 
-/// Among classes, "train" and "test_tube" are classes too. So a name counts only if most beside it are alike.
-bool is_split_or_shard(std::string_view name, const std::set<std::string_view>& siblings) {
-  if (!sounds_like_split_or_shard(name)) return false;
-  const auto alike = std::ranges::count_if(siblings, sounds_like_split_or_shard);
-  const auto others = std::ranges::count_if(siblings, [](std::string_view other) {
-    return !sounds_like_split_or_shard(other) && !is_never_a_class(other) && !is_unlabelled(other);
-  });
-  return alike > others && (alike > 1 || !split_named(name).empty());
-}
-
-/// Fills in each folder's split and names.
-void read_paths(std::map<std::string, FolderClasses::Folder, std::less<>>& folders, int64_t chosen_level) {
+/// The splits, shards and the like among the folders, each as its parent's path and its name.
+std::set<std::pair<std::string_view, std::string_view>> folders_of_no_class(
+    const FolderClasses::Folders& folders, int64_t chosen_level) {
   std::map<std::string_view, std::set<std::string_view>> children;
   for (const std::string& path : folders | std::views::keys) {
     for (const auto name : pieces_of(path, "/")) children[{path.data(), name.data()}].insert(name);
   }
-  std::map<std::string_view, bool> is_no_class;
-  for (auto& [path, folder] : folders) {
-    int64_t level = 0;
-    for (const auto name : pieces_of(path, "/")) {
-      const bool is_chosen = ++level == chosen_level && split_named(name).empty();
-      const auto [verdict, is_new] = is_no_class.try_emplace({path.data(), name.data() + name.size()});
-      if (is_new)
-        verdict->second = is_never_a_class(name) ||
-                          (!is_chosen && is_split_or_shard(name, children[{path.data(), name.data()}]));
-      if (is_unlabelled(name)) {
-        folder.names.clear();
-        break;
-      }
-      if (!verdict->second) folder.names[level] = name;
-      if (verdict->second && !split_in_name(name).empty()) folder.split = split_in_name(name);
+  std::set<std::pair<std::string_view, std::string_view>> found;
+  for (const auto& [parent, names] : children) {
+    // Among classes, "train" and "test_tube" are classes too, so they count only if most names here are
+    // alike.
+    const auto alike = std::ranges::count_if(names, sounds_like_split_or_shard);
+    const auto others = std::ranges::count_if(names, [](auto name) {
+      return !sounds_like_split_or_shard(name) && !is_never_a_class(name) && !is_unlabelled(name);
+    });
+    const bool by_sound = alike > 1 && std::ranges::count(parent, '/') + 1 != chosen_level;
+    for (const auto name : names) {
+      const bool is_alike = by_sound ? sounds_like_split_or_shard(name) : !split_named(name).empty();
+      if (is_never_a_class(name) || (is_alike && alike > others)) found.emplace(parent, name);
     }
+  }
+  return found;
+}
+
+/// Fills in each folder's split and names.
+void read_paths(FolderClasses::Folders& folders, int64_t chosen_level) {
+  const auto no_classes = folders_of_no_class(folders, chosen_level);
+  for (auto& [path, folder] : folders) {
+    const auto names = pieces_of(path, "/");
+    for (int64_t level = 1; const auto name : names) {
+      if (!no_classes.contains({{path.data(), name.data()}, name})) {
+        folder.names[level] = name;
+      } else if (!split_in_name(name).empty()) {
+        folder.split = split_in_name(name);
+      }
+      ++level;
+    }
+    if (std::ranges::any_of(names, is_unlabelled)) folder.names.clear();
   }
 }
 

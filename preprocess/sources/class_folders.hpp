@@ -20,6 +20,8 @@ class FolderClasses {
     int64_t images = 0;
   };
 
+  using Folders = std::map<std::string, Folder, std::less<>>;
+
   /// `level` is that of SourceOptions.
   explicit FolderClasses(const std::vector<std::string>& images, int64_t level = 0);
 
@@ -34,7 +36,7 @@ class FolderClasses {
   /// Gives each folder its class at this level, and describes them.
   std::string take_level(int64_t level);
 
-  std::map<std::string, Folder, std::less<>> folders_;
+  Folders folders_;
   std::vector<std::string> choices_;
   bool is_ambiguous_ = false;
 };

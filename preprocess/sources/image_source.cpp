@@ -152,6 +152,14 @@ void Dataset::add_loose(const std::vector<SourceImage>& images, std::string why)
   why_loose = std::move(why);
 }
 
+std::vector<SourceImage> Dataset::take_images() {
+  std::vector<SourceImage> images = std::exchange(loose, {});
+  for (auto& [id, entry] : std::exchange(classes, {}))
+    std::ranges::move(entry.images, std::back_inserter(images));
+  spellings.clear();
+  return images;
+}
+
 void Dataset::note_skipped(std::string_view what, const std::vector<std::string>& names) {
   if (!names.empty())
     notes.push_back(fmt::format("skipped {} {}: {}", names.size(), what, first_few(names, 3)));

@@ -1,25 +1,24 @@
 #include "kshot/preprocess/source_images.hpp"
 
-#include <unordered_map>
-
 #include <nlohmann/json.hpp>
 
 #include "kshot/core/error.hpp"
+#include "kshot/preprocess/image_index.hpp"
 
 namespace kshot {
 namespace {
 
 /// Empty unless the dataset has them all.
-std::vector<SourceImage> in_pack_order(const Dataset& dataset, const Pack& pack) {
-  std::unordered_map<std::string_view, const SourceImage*> by_id;
-  for (const auto& [class_id, entry] : dataset.classes) {
-    for (const auto& image : entry.images) by_id[image.id] = &image;
-  }
-  for (const auto& image : dataset.loose) by_id[image.id] = &image;
+std::vector<SourceImage> in_pack_order(Dataset dataset, const Pack& pack) {
+  const std::vector<SourceImage> available = dataset.take_images();
+  std::vector<std::string> ids;
+  for (const auto& image : available) ids.push_back(image.id);
+  const ImageIndex index(std::move(ids));
   std::vector<SourceImage> images;
   for (const auto& id : pack.image_ids()) {
-    if (!by_id.contains(id)) return {};
-    images.push_back(*by_id[id]);
+    const std::vector<int64_t> fits = index.find(id);
+    if (fits.size() != 1) return {};
+    images.push_back(available[fits[0]]);
   }
   return images;
 }

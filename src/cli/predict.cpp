@@ -35,7 +35,8 @@ void predict_labels(const Arguments& arguments) {
                                .captions = arguments.text("captions"),
                                .detector = arguments.text("detector"),
                                .device = arguments.text("device", "auto"),
-                               .skip_bad = arguments.has("skip-bad")};
+                               .skip_bad = arguments.has("skip-bad"),
+                               .bits = arguments.integer("bits", 8, 16)};
   run_on_ranks({.ranks = 1}, [&](const World& world) {
     print_predictions(predict(request, world), arguments.has("json"));
   });
@@ -51,6 +52,7 @@ const Registry<Command> predict_command{
                  {"detector", "WEIGHTS", "the detector that it was trained with, if it reads regions"},
                  {"device", "NAME", "auto, cpu or cuda"},
                  {"skip-bad", "", "pass over the images that can't be read"},
+                 {"bits", "N", "how many bits of 16-bit images are in use (default: as in training)"},
                  {"json", "", "print every class's score, as JSON"}},
      .run = predict_labels}};
 

@@ -72,6 +72,8 @@ void print_result(const Result& result) {
     }
   }
   if (result.outside_weights) notify("this model uses outside weights, which may have seen these classes");
+  if (result.evaluated_preparation.contains("kept_copies"))
+    notify("this pack was made with --keep-copies, so a query may be a copy of a support or training image");
 }
 
 }  // namespace kshot

@@ -101,6 +101,18 @@ RgbImage read_image(const fs::path& path, int bits) {
   return reading(path, [&] { return decode_image(bytes, bits); });
 }
 
+void refuse_unused_bits(std::vector<uint8_t> used) {
+  constexpr int most_of_a_camera = 14;
+  std::erase(used, 0);
+  const size_t deep = used.size();
+  std::erase_if(used, [](int bits) { return bits > most_of_a_camera; });
+  if (2 * used.size() <= deep) return;
+  throw InputError(
+      "{0} of the {1} 16-bit images use at most {2} bits, and would be nearly black; pass --bits {2}, or "
+      "--bits 16 if they are meant to be dark",
+      used.size(), deep, std::max<int>(std::ranges::max(used), 8));
+}
+
 RgbImage cropped(const RgbImage& image, const PixelBox& box) {
   const int64_t left = std::max(box.x, 0);
   const int64_t top = std::max(box.y, 0);

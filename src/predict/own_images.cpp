@@ -75,18 +75,23 @@ void list_queries(OwnImages& own, const fs::path& path) {
 }
 
 /// Keeps the files that can be read, and returns what is wrong with each of the others.
-std::vector<std::string> decode_files(OwnImages& own, int64_t height, int64_t width) {
+std::vector<std::string> decode_files(OwnImages& own, int64_t height, int64_t width,
+                                      std::optional<int> bits) {
   const std::vector<OwnImages::File> listed = std::exchange(own.files, {});
   const int64_t bytes = height * width * 3;
   own.pixels.resize(listed.size() * bytes);
   std::vector<std::string> problems(listed.size());
+  std::vector<uint8_t> used_bits(listed.size());
   parallel_for_each(std::ssize(listed), [&](int64_t i) {
     try {
-      std::ranges::copy(resized(read_image(listed[i].path), height, width).pixels, &own.pixels[i * bytes]);
+      RgbImage image = read_image(listed[i].path, bits.value_or(16));
+      used_bits[i] = image.used_bits;
+      std::ranges::copy(resized(std::move(image), height, width).pixels, &own.pixels[i * bytes]);
     } catch (const InputError& error) {
       problems[i] = error.what();
     }
   });
+  if (!bits) refuse_unused_bits(used_bits);
   for (size_t i = 0; i < listed.size(); ++i) {
     if (!problems[i].empty()) {
       own.skipped.push_back(listed[i].name);
@@ -106,7 +111,7 @@ std::vector<std::string> decode_files(OwnImages& own, int64_t height, int64_t wi
 OwnImages::OwnImages(const PredictRequest& request, int64_t height, int64_t width) {
   list_support(*this, request.support);
   for (const auto& query : request.queries) list_queries(*this, query);
-  const std::vector<std::string> problems = decode_files(*this, height, width);
+  const std::vector<std::string> problems = decode_files(*this, height, width, request.bits);
   if (!request.skip_bad)
     refuse_problems("some images are bad", problems, "replace them, or pass --skip-bad to use the rest");
   for (const auto& problem : problems) notify("skipped a bad image: " + problem);

@@ -59,7 +59,7 @@ ExampleSource::RegionBytes regions_of(const OwnImages& own, const PredictRequest
   Progress progress("detecting", std::ssize(own.files), "images");
   std::vector<std::string> features;
   for (const auto& image : own.files) {
-    RgbImage picture = read_image(image.path);
+    RgbImage picture = read_image(image.path, request.bits.value_or(16));
     if (job.packed_pixels) picture = resized(std::move(picture), record.inputs.height, record.inputs.width);
     features.push_back(
         detector.detect({at::from_blob(picture.pixels.data(), {picture.height, picture.width, 3}, at::kByte)})
@@ -121,10 +121,12 @@ at::Tensor logits_of(const Model& model, const ExampleSource& source, const OwnI
   return at::cat(logits);
 }
 
-Predictions label_queries(const PredictRequest& request, const World& world) {
+Predictions label_queries(PredictRequest request, const World& world) {
   const TrainedRun run = TrainedRun::open(request.run, {"device=" + request.device});
   const InputShape& inputs = run.record.inputs;
   check_files(request, inputs);
+  const nlohmann::json& preparation = run.record.origin.trained_preparation;
+  if (!request.bits && preparation.contains("bits")) request.bits = preparation["bits"].get<int>();
   const OwnImages own(request, inputs.height, inputs.width);
 
   Runtime runtime(world, run.settings);

@@ -23,7 +23,7 @@ def test_copies_are_kept_up_to_a_hundredth_of_the_images(pack, large, many):
     save(many["ant"][1], large / "test/fox/copy.png")
     packed = pack(large)
     assert len(packed.ids) == 424
-    assert "kept_copies" not in packed.details("images")
+    assert "kept_copies" not in packed.manifest["preparation"]
     assert "train/ant/01.bmp (train) = test/fox/copy.png (test)" in packed.said
 
     save(many["dog"][0], large / "val/dog/copy.png")
@@ -52,7 +52,7 @@ def test_a_copied_class_is_refused_or_marked(pack, refused, source, copy):
     assert f"{copy}/ant_2.png" in message
     assert "--keep-copies" in message
     packed = pack(source, "--keep-copies")
-    assert (len(packed.ids), packed.details("images")["kept_copies"]) == (24, 3)
+    assert (len(packed.ids), packed.manifest["preparation"]["kept_copies"]) == (24, 3)
 
 
 def test_a_source_beside_its_own_archive_gives_each_image_once(pack, source, images, tmp_path):

@@ -33,6 +33,10 @@ RgbImage decode_image(std::string_view bytes, int bits = 16);
 /// Its InputErrors name the file.
 RgbImage read_image(const std::filesystem::path& path, int bits = 16);
 
+/// Scaled as if they used all 16 bits, a camera's 10 or 12 would be nearly black. Throws an InputError that
+/// names --bits if that holds for most of the 16-bit images. `used` has each image's used_bits.
+void refuse_unused_bits(std::vector<uint8_t> used);
+
 std::string encode_png(const RgbImage& image);
 
 struct PixelBox {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct PredictRequest {
   std::string device = "auto";
   /// Pass over the images that can't be read.
   bool skip_bad = false;
+  /// How many bits of a 16-bit image are in use. By default, as many as in the pack that the run trained on.
+  std::optional<int> bits;
 };
 
 struct Predictions {

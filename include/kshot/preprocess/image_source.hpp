@@ -32,6 +32,8 @@ struct SourceClass {
 struct Dataset {
   SourceClass& add(const std::string& class_id, const std::string& split, SourceImage image);
   void add_loose(const std::vector<SourceImage>& images, std::string why);
+  /// All of them. No classes remain.
+  std::vector<SourceImage> take_images();
   /// Unless there are none.
   void note_skipped(std::string_view what, const std::vector<std::string>& names);
 
