@@ -12,11 +12,13 @@ namespace {
 
 std::string_view folder_of(std::string_view image) { return image.substr(0, image.rfind('/') + 1); }
 
+/// Such as "images", "train_images" and "test". A train, a base and a novel are things too.
 bool is_never_a_class(std::string_view name) {
-  static const auto names = pieces_of("images imgs img jpegimages jpg jpeg png photos pictures data");
-  // A train, a base and a novel are things, too.
+  static const auto holders = pieces_of("images imgs img jpegimages jpg jpeg png photos pictures data");
   const std::string lower = lower_case(name);
-  return std::ranges::count(names, lower) > 0 ||
+  const size_t gap = lower.find_last_of("-_ ");
+  const bool is_of_split = gap < lower.size() && !split_named(lower.substr(0, gap)).empty();
+  return std::ranges::count(holders, lower.substr(is_of_split ? gap + 1 : 0)) > 0 ||
          (!split_named(name).empty() && lower != "train" && lower != "base" && lower != "novel");
 }
 
@@ -25,13 +27,14 @@ bool is_unlabelled(std::string_view name) {
   return lower_case(name).starts_with("unlabel") || name == "BACKGROUND_Google";
 }
 
-bool sounds_like_split_or_shard(std::string_view name) {
+/// Such as "part_1" and "train-0001".
+bool sounds_like_shard(std::string_view name) {
   static const auto shards = pieces_of("shard part batch chunk fold images data");
-  const std::string lower = lower_case(name);
-  const auto words = pieces_of(lower, "0123456789-_. ");
-  const bool is_numbered = name.back() >= '0' && name.back() <= '9';
-  return !split_in_name(name).empty() ||
-         (is_numbered && !words.empty() && std::ranges::count(shards, words.back()) > 0);
+  const std::string stem = lower_case(name.substr(0, name.find_last_not_of("0123456789") + 1));
+  const size_t digits = name.size() - stem.size();
+  const auto words = pieces_of(stem, "-_. ");
+  return (digits > 0 && !words.empty() && std::ranges::count(shards, words.back()) > 0) ||
+         (digits > 3 && !split_in_name(name).empty());
 }
 
 /// The splits, shards and the like among the folders, each as its parent's path and its name.
@@ -45,8 +48,15 @@ std::set<std::pair<std::string_view, std::string_view>> folders_of_no_class(
   for (const auto& [parent, names] : children) {
     // Among classes, "train" and "test_tube" are classes too, so they count only if most names here are
     // alike.
+    std::set<std::string> splits;
+    for (const auto name : names) splits.insert(split_in_name(name));
+    splits.erase("");
+    const auto sounds_like_split_or_shard = [&](std::string_view name) {
+      return sounds_like_shard(name) ||
+             !(splits.size() > 1 ? split_in_name(name) : split_named(name)).empty();
+    };
     const auto alike = std::ranges::count_if(names, sounds_like_split_or_shard);
-    const auto others = std::ranges::count_if(names, [](auto name) {
+    const auto others = std::ranges::count_if(names, [&](auto name) {
       return !sounds_like_split_or_shard(name) && !is_never_a_class(name) && !is_unlabelled(name);
     });
     const bool by_sound = alike > 1 && std::ranges::count(parent, '/') + 1 != chosen_level;

@@ -139,8 +139,9 @@ bool read_label_tables(const Source& source, Dataset& dataset) {
     return true;
   }
   if (!rows.empty() && (is_chosen || folders.is_ambiguous())) {
-    add_listed_images(rows, ImageFinder(images_within_reach(rows, source)), dataset);
-    return true;
+    const ImageFinder within_reach(images_within_reach(rows, source));
+    if (!within_reach.images.empty()) add_listed_images(rows, within_reach, dataset);
+    return !within_reach.images.empty();
   }
   for (const auto& path : tables.empty() ? files : tables) {
     std::vector<std::string> choices =

@@ -40,6 +40,14 @@ def test_classes_may_be_named_like_splits_and_shards(pack, tmp_path):
     assert pack(root).splits == {"train": names}
 
 
+def test_classes_may_be_numbered_within_their_splits(pack, tmp_path):
+    splits = {"train": ["train0", "train1"], "test": ["test0", "test1"]}
+    images = random_images([*splits["train"], *splits["test"]])
+    for split, names in splits.items():
+        write_folders(tmp_path / "a" / split, {name: images[name] for name in names})
+    pack(tmp_path / "a").assert_holds(images, splits)
+
+
 @pytest.mark.parametrize("folder", ["test", "Images", "unlabeled", "unlabelled/2023", "val/images"])
 def test_a_folder_of_mixed_images_is_no_class(pack, images, lists, tmp_path, folder):
     root = write_folders(tmp_path / "a", images)
@@ -49,7 +57,17 @@ def test_a_folder_of_mixed_images_is_no_class(pack, images, lists, tmp_path, fol
     assert f"skipped 3 images outside the class folders: {folder}/0.png" in packed.said
 
 
-@pytest.mark.parametrize("pattern", ["{split}/", "images_00{i}/", "my-shard-{i}/", "{split}_images/part{i}/"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{split}/",
+        "images_00{i}/",
+        "my-shard-{i}/",
+        "train-000{i}/",
+        "{split}/{split}_images/",
+        "{split}_images/part{i}/",
+    ],
+)
 def test_splits_and_shards_alone_give_no_classes(refused, images, tmp_path, pattern):
     root = write_folders(tmp_path / "a", images, pattern + "{name}_{i}.png")
     assert "21 images that are in no class folder" in refused(root, "--splits", "1/1/1")

@@ -50,7 +50,7 @@ def test_the_papers_rule(pack, add_words, tmp_path):
         "komondor",
     }
 
-    write_folders(root, random_images(["ant"], 1, 4))
+    write_folders(root, random_images(["ant"], 1, 5))
     np.testing.assert_array_equal(add_words(pack(root))[0]["komondor"], vectors["komondor"])
     assert 0 < np.abs(vectors["komondor"]).max() < 1
 
