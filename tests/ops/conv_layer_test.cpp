@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "../../src/ops/comparison.hpp"
+#include "../../src/ops/library_convolution.hpp"
 #include "kshot/core/random.hpp"
 #include "on_each_device.hpp"
 
@@ -54,6 +55,15 @@ TEST_P(FusedLayer, MatchesTheReferenceOnWideLayersAndExtremeImages) {
   expect_matches_reference({.groups = 1, .group_images = 1, .height = 5, .width = 300}, 4, device());
   expect_matches_reference({.height = 84, .width = 84, .inputs = 3, .images_need_gradient = false}, 5,
                            device());
+}
+
+TEST(LibraryConvolution, AStridedShortcutOfFewChannelsHasTheRightWeightGradient) {
+  const LayerSample sample({.height = 16, .width = 18, .inputs = 5, .outputs = 80, .kernel = 1}, 1, at::kCPU);
+  const at::Tensor pixels = sample.images.slice(1, 0, 16, 2).slice(2, 0, 18, 2);
+  const at::Tensor gradient = at::randn({pixels.size(0), 8, 9, 80});
+  const at::Tensor weight =
+      library_convolution_gradients({sample.images, sample.layer.weight, 2, true, true}, gradient).weight;
+  EXPECT_LT(relative_distance(weight.flatten(1), gradient.flatten(0, 2).t().mm(pixels.flatten(0, 2))), 1e-5);
 }
 
 TEST_P(FusedLayer, MatchesTheReferenceWhenTilesSpanImages) {
