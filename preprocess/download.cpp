@@ -1,6 +1,7 @@
 #include "kshot/preprocess/download.hpp"
 
 #include <array>
+#include <chrono>
 #include <fstream>
 #include <optional>
 
@@ -75,6 +76,15 @@ class Transfer {
   std::string cause() const { return cause_.data(); }
   bool received_any() const { return progress_.has_value(); }
 
+  /// Whether the server sent us on to an address that then refused us, as a signed one does once it expires.
+  bool met_expired_redirect() const {
+    long redirects = 0;
+    long status = 0;
+    curl_easy_getinfo(curl_.get(), CURLINFO_REDIRECT_COUNT, &redirects);
+    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+    return redirects > 0 && (status == 400 || status == 401 || status == 403 || status == 410);
+  }
+
  private:
   static size_t receive(char* bytes, size_t /*size*/, size_t count, void* self) {
     return static_cast<Transfer*>(self)->append({bytes, count}) ? count : 0;
@@ -100,14 +110,25 @@ class Transfer {
   std::optional<Progress> progress_;
 };
 
-void fetch_rest(const std::string& url, const fs::path& partial) {
-  Transfer transfer(url, partial);
+/// An address for the same file that no cache has an answer for.
+std::string with_fresh_query(const std::string& url) {
+  return fmt::format("{}{}fresh={}", url, url.find('?') == std::string::npos ? '?' : '&',
+                     std::chrono::system_clock::now().time_since_epoch().count());
+}
+
+void fetch_rest(const std::string& url, const fs::path& partial, int retries = 0) {
+  constexpr int most_retries = 2;
+  Transfer transfer(retries == 0 ? url : with_fresh_query(url), partial);
   const CURLcode outcome = transfer.run();
   if (outcome == CURLE_OK) return;
   if (outcome == CURLE_RANGE_ERROR) {
     notify("the server can't resume, so the download starts again");
     fs::remove(partial);
-    return fetch_rest(url, partial);
+    return fetch_rest(url, partial, retries);
+  }
+  if (transfer.met_expired_redirect() && retries < most_retries) {
+    notify("the server redirected to an address that may have expired, so kshot asks for a new one");
+    return fetch_rest(url, partial, retries + 1);
   }
   if (transfer.received_any())
     throw Stopped("{} broke off: {}; the same command carries on", url, transfer.cause());

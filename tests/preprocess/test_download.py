@@ -3,6 +3,7 @@
 import hashlib
 import http.server
 import random
+import re
 import threading
 
 import pytest
@@ -15,6 +16,15 @@ NAME = "cifar-100-python.tar.gz"
 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
+        self.server.paths.append(self.path)
+        if self.path == "/expired":
+            return self.send_error(403)
+        if self.path.startswith(("/cached", "/stale")):
+            self.send_response(302)
+            self.send_header(
+                "Location", "/file" if re.match("/cached.*[?&]fresh=", self.path) else "/expired"
+            )
+            return self.end_headers()
         if self.path != "/file":
             self.send_response(302 if self.path == "/moved" else 404)
             self.send_header("Location", "/file")
@@ -34,7 +44,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.starts, server.resumes, server.breaks_at = [], True, None
+        server.paths, server.starts, server.resumes, server.breaks_at = [], [], True, None
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -87,3 +97,20 @@ def test_bad_usage_asks_the_server_nothing(download, server):
     assert "did you mean 'cifar100'" in download(name="cifar10", code=2).stderr
     assert "hexadecimal" in download("--checksum", "md5:", code=2).stderr
     assert server.starts == []
+
+
+@pytest.mark.parametrize(
+    ("path", "again"), [("/cached", "/cached?fresh="), ("/cached?a=1", "/cached?a=1&fresh=")]
+)
+def test_an_expired_redirect_is_asked_for_again(download, server, tmp_path, path, again):
+    write(tmp_path / f"{NAME}.part", CONTENT[:1000])
+    download("--checksum", MD5, path=path)
+    assert ((tmp_path / NAME).read_bytes(), server.starts) == (CONTENT, [1000])
+    assert [path.rstrip("0123456789") for path in server.paths[1:]] == ["/expired", again, "/file"]
+
+
+@pytest.mark.parametrize(("path", "tries"), [("/stale", 3), ("/expired", 1)])
+def test_a_lasting_refusal_ends_the_download(download, server, tmp_path, path, tries):
+    assert "403" in download("--checksum", MD5, path=path, code=1).stderr
+    assert server.paths.count("/expired") == tries
+    assert not list(tmp_path.iterdir())
