@@ -7,6 +7,7 @@
 #include "kshot/model/device_setup.hpp"
 #include "kshot/preprocess/source_images.hpp"
 #include "kshot/regions/detection_work.hpp"
+#include "kshot/regions/detector_weights.hpp"
 #include "kshot/store/pack_update.hpp"
 #include "kshot/store/stored_format.hpp"
 
@@ -64,6 +65,22 @@ bool needs_detection(const DetectionJob& job, const Pack& pack, const nlohmann::
   return true;
 }
 
+/// Either guess would give other features than the user expects.
+void refuse_to_guess(const DetectionJob& job, const Pack& pack, const Pictures& pictures) {
+  if (!pictures.are_full_size && !job.packed_pixels) {
+    throw InputError(
+        "the source images of {} are gone; put them back, or pass --packed-pixels to detect in the {}×{} "
+        "packed pixels",
+        job.pack.string(), pack.width(), pack.height());
+  }
+  if (!job.options.epsilon && DetectorWeights(job.weights, {}, at::kCPU).need_their_epsilon()) {
+    throw InputError(
+        "{} doesn't record batch norm's epsilon, and its features depend on it; pass --norm-epsilon 0 if it "
+        "was tuned from torchvision's COCO weights, or else --norm-epsilon 1e-5",
+        job.weights.string());
+  }
+}
+
 /// Clears away what another plan or a killed writer left, and gives the numbers of the shards that are
 /// missing.
 std::vector<size_t> prepare_shards(const DetectionJob& job, const nlohmann::json& plan,
@@ -118,7 +135,9 @@ fs::path unfinished_regions_folder(const fs::path& pack) { return pack / ".regio
 
 bool check_detection(const DetectionJob& job) {
   const Pack pack(job.pack);
-  if (!needs_detection(job, pack, detection_plan(job, pack, pictures_for(job, pack)))) return false;
+  const Pictures pictures = pictures_for(job, pack);
+  if (!needs_detection(job, pack, detection_plan(job, pack, pictures))) return false;
+  refuse_to_guess(job, pack, pictures);
   const Detector detector(job.weights, job.options, at::kCPU);
   return true;
 }
@@ -137,11 +156,8 @@ void detect_regions(const DetectionJob& job, const World& world) {
   world.on_root([&] {
     plan = detection_plan(job, *pack, work->pictures);
     if (!needs_detection(job, *pack, plan)) return;
+    refuse_to_guess(job, *pack, work->pictures);
     claim.emplace(folder);
-    if (!work->pictures.are_full_size && !job.packed_pixels) {
-      notify(fmt::format("the source images are gone, so the detector has only the {}×{} packed pixels",
-                         pack->width(), pack->height()));
-    }
     missing = prepare_shards(job, plan, shards);
   });
   missing = nlohmann::json::parse(world.broadcast(missing.dump()));

@@ -8,22 +8,6 @@
 namespace kshot {
 namespace {
 
-constexpr std::string_view first_detector_key = "backbone.body.conv1.weight";
-
-/// What a wrapper, such as DistributedDataParallel, put before every key.
-std::string wrapper_prefix(const NamedTensors& tensors, const std::filesystem::path& path) {
-  std::vector<std::string> prefixes;
-  for (const auto& [key, tensor] : tensors) {
-    if (key.ends_with(first_detector_key))
-      prefixes.push_back(key.substr(0, key.size() - first_detector_key.size()));
-  }
-  if (prefixes.size() > 1) {
-    throw InputError("{} holds several detectors ({}); save the state dict of one", path.string(),
-                     fmt::join(prefixes, ", "));
-  }
-  return prefixes.empty() ? "" : prefixes.front();
-}
-
 /// Before 0.13, torchvision didn't wrap these convolutions in sequences.
 std::string current_key(std::string key) {
   const std::string module = key.substr(0, key.rfind('.'));
@@ -55,16 +39,25 @@ at::Tensor FrozenConv::operator()(const at::Tensor& maps, Activation activation,
 
 DetectorWeights::DetectorWeights(std::filesystem::path path, std::optional<double> epsilon, at::Device device)
     : path_(std::move(path)), device_(device) {
-  const NamedTensors stored = read_weights(path_);
-  const std::string prefix = wrapper_prefix(stored, path_);
-  for (const auto& [key, tensor] : stored) {
-    if (key.starts_with(prefix)) tensors_.emplace(current_key(key.substr(prefix.size())), tensor);
-  }
+  const NamedTensors stored =
+      without_key_prefix(read_weights(path_), {"backbone.body.conv1.weight"}, path_.string());
+  for (const auto& [key, tensor] : stored) tensors_.emplace(current_key(key), tensor);
   // The published v1 weights, and those tuned from them, have frozen batch norm without an epsilon.
   const bool is_v2 = has("backbone.fpn.inner_blocks.0.1");
-  const bool has_old_keys = stored.contains(prefix + "rpn.head.conv.weight");
+  const bool has_old_keys = stored.contains("rpn.head.conv.weight");
   const bool is_frozen = has_old_keys || !tensors_.contains("backbone.body.bn1.num_batches_tracked");
   epsilon_ = epsilon.value_or(!is_v2 && is_frozen ? 0 : 1e-5);
+}
+
+bool DetectorWeights::need_their_epsilon() const {
+  constexpr int64_t coco_classes = 91;
+  // Below this, an epsilon of 1e-5 changes a channel by over 0.5%.
+  constexpr float small_variance = 1e-3F;
+  return epsilon_ == 0 && outputs_of("roi_heads.box_predictor.cls_score") != coco_classes &&
+         std::ranges::any_of(tensors_, [](const auto& entry) {
+           return entry.first.ends_with(".running_var") &&
+                  entry.second.lt(small_variance).any().item().toBool();
+         });
 }
 
 const at::Tensor& DetectorWeights::find(const std::string& key) const {

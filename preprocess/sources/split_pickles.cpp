@@ -28,14 +28,14 @@ void add_cache_pickle(const fs::path& path, const ArrayFile& file, const PickleV
 /// Gidaris and Komodakis's miniImageNet_category_split_*.pickle, and Lee et al.'s CIFAR_FS_*.pickle.
 void add_category_pickle(const fs::path& path, const ArrayFile& file, const PickleValue& root,
                          const std::string& split, Dataset& dataset) {
+  const NdArray& data = root.at("data").array();
   const std::vector<int64_t> labels = root.at("labels").integers();
   // These number their classes across the splits, so a label that two files share is one class.
   std::map<int64_t, std::string> ids = numbered_classes(labels, "");
   if (const PickleValue* names = root.find("catname2label")) {
     for (const auto& [name, label] : names->dict()) ids[label->integer()] = name->text();
   }
-  add_labelled_images(row_images(path, file, PixelRows::of(root.at("data").array())), labels, ids, split,
-                      dataset);
+  add_labelled_images(row_images(path, file, PixelRows::of(data)), labels, ids, split, dataset);
 }
 
 /// Loaders leave pickles of bookkeeping beside those of images. They are whole, and mention no data.

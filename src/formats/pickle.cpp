@@ -103,9 +103,10 @@ class PickleMachine {
   bool append(const List& items) {
     auto* list = std::get_if<List>(&top()->content);
     if (list != nullptr) list->insert(list->end(), items.begin(), items.end());
-    return list != nullptr;
+    return list != nullptr || is_unread(top());
   }
   bool set_items(const List& items) {
+    if (is_unread(top())) return true;
     auto* dict = std::get_if<Dict>(&top()->content);
     if (dict == nullptr || items.size() % 2 != 0) return false;
     for (size_t i = 0; i < items.size(); i += 2) dict->emplace_back(items[i], items[i + 1]);
@@ -138,6 +139,7 @@ class PickleMachine {
       case 'K': return push(int64_t{number<uint8_t>()});                             // BININT1
       case 'M': return push(int64_t{number<uint16_t>()});                            // BININT2
       case 0x8a: return push_long(input_.take(number<uint8_t>()));                   // LONG1
+      case 0x8b: return push_long(input_.take(number<uint32_t>()));                  // LONG4
       case 'F': return push(decimal_argument<double>(input_.line()));                // FLOAT
       case 'G': return push(std::bit_cast<double>(__builtin_bswap64(number<uint64_t>())));  // BINFLOAT
       default: return false;
@@ -180,14 +182,19 @@ class PickleMachine {
     switch (opcode) {
       case 'c': case 'i': {                                             // GLOBAL, INST
         const std::string_view module = input_.line();
-        return push(objects_.look_up(module, input_.line())) && opcode == 'c';
+        PickleValue* name = objects_.look_up(module, input_.line());
+        return push(opcode == 'c' ? name : objects_.call(*name, *objects_.make(pop_to_mark())));
+      }
+      case 'o': {                                                       // OBJ
+        const List call = pop_to_mark();
+        return !call.empty() && is_unread(call[0]) && push(call[0]);
       }
       case 0x93: {                                                      // STACK_GLOBAL
         const List name = pop(2);
         return push(objects_.look_up(name[0]->text(), name[1]->text()));
       }
-      case 'R': {                                                       // REDUCE
-        const List call = pop(2);
+      case 'R': case 0x81: case 0x92: {                                 // REDUCE, NEWOBJ, NEWOBJ_EX
+        const List call = pop(opcode == 0x92 ? 3 : 2);
         return push(objects_.call(*call[0], *call[1]));
       }
       case 'b': {                                                       // BUILD
@@ -206,6 +213,8 @@ class PickleMachine {
       case 0x95: number<uint64_t>(); return true;                          // FRAME
       case 0x98: return true;                                              // READONLY_BUFFER
       case '(': marks_.push_back(stack_.size()); return true;              // MARK
+      case '0': pop(); return true;                                        // POP
+      case '1': pop_to_mark(); return true;                                // POP_MARK
       case 'p': return remember(decimal_argument<size_t>(input_.line()));  // PUT
       case 'q': return remember(number<uint8_t>());                        // BINPUT
       case 'r': return remember(number<uint32_t>());                       // LONG_BINPUT

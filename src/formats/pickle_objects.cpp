@@ -21,7 +21,6 @@ const std::map<std::string_view, ElementType> torch_storages{
 
 const std::set<std::string_view> allowed_names{"_codecs.encode",
                                                "builtins.bytes",
-                                               "builtins.list",
                                                "collections.OrderedDict",
                                                "collections.defaultdict",
                                                "numpy.core.multiarray._reconstruct",
@@ -104,22 +103,21 @@ PickleValue* PickleObjects::look_up(std::string_view module, std::string_view na
   std::string current(module == "__builtin__" ? "builtins" : module);
   if (current.starts_with("numpy._core.")) current.erase(current.find('_'), 1);
   const std::string full_name = fmt::format("{}.{}", current, name);
-  if (!allowed_names.contains(full_name) && !torch_storages.contains(full_name)) {
-    throw InputError(
-        "the pickle names {}.{}, which is not allowed: kshot runs no code from a file; save it again "
-        "with only dictionaries, lists, arrays and tensors",
-        module, name);
-  }
+  if (!allowed_names.contains(full_name) && !torch_storages.contains(full_name))
+    return make(PickleValue::Unread{fmt::format("{:.100}.{:.100}", module, name)});
   return make(PickleValue::Name{full_name});
 }
 
-PickleValue* PickleObjects::call(const PickleValue& function, const PickleValue& arguments) {
+PickleValue* PickleObjects::call(PickleValue& function, const PickleValue& arguments) {
+  if (is_unread(&function)) return &function;
   charge_for(arguments);
   const std::string& name = python_name(function);
+  if (name == "collections.defaultdict") return make(PickleValue::Dict());
+  if (const auto unread = std::ranges::find_if(arguments.list(), is_unread); unread != arguments.list().end())
+    return *unread;
   if (name == "_codecs.encode") return make(latin1_bytes(arguments[0].text()));
   if (name == "builtins.bytes" && arguments.list().empty()) return make(SharedBytes());
   if (name == "collections.OrderedDict") return make(ordered_items(arguments));
-  if (name == "collections.defaultdict") return make(PickleValue::Dict());
   if (name == "numpy.dtype") return make(PickleValue::Name{std::string(arguments[0].text())});
   if (name.ends_with("._reconstruct")) return make(std::monostate());
   if (name.ends_with(".scalar")) return numpy_scalar(arguments[0], arguments[1]);
@@ -132,6 +130,7 @@ PickleValue* PickleObjects::call(const PickleValue& function, const PickleValue&
 }
 
 void PickleObjects::set_state(PickleValue& object, const PickleValue& state) {
+  if (is_unread(&object)) return;
   charge_for(state);
   if (std::holds_alternative<PickleValue::Name>(object.content) && state[1].text() == ">") {
     throw InputError("it has big-endian numbers");
@@ -143,6 +142,7 @@ void PickleObjects::set_state(PickleValue& object, const PickleValue& state) {
 
 PickleValue* PickleObjects::storage(const PickleValue& id) {
   charge_for(id);
+  if (is_unread(&id[1])) return id.list()[1];
   const auto type = torch_storages.find(python_name(id[1]));
   if (type == torch_storages.end()) throw InputError("it has a tensor of an unknown type");
   if (id.list().size() > 5 && !std::holds_alternative<std::monostate>(id[5].content)) {

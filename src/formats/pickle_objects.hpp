@@ -7,7 +7,11 @@
 
 namespace kshot {
 
-/// What stands in for the Python code that a pickle names. The names that it knows are the allow-list.
+inline bool is_unread(const PickleValue* value) {
+  return std::holds_alternative<PickleValue::Unread>(value->content);
+}
+
+/// Stands in for the Python code that a pickle names. Whatever needs a name that it doesn't know is Unread.
 class PickleObjects {
  public:
   PickleObjects(std::deque<PickleValue>& values, size_t pickle_bytes)
@@ -19,7 +23,7 @@ class PickleObjects {
   }
 
   PickleValue* look_up(std::string_view module, std::string_view name);
-  PickleValue* call(const PickleValue& function, const PickleValue& arguments);
+  PickleValue* call(PickleValue& function, const PickleValue& arguments);
   void set_state(PickleValue& object, const PickleValue& state);
   /// The whole of the PyTorch storage that a persistent id refers to.
   PickleValue* storage(const PickleValue& id);

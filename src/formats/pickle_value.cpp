@@ -6,6 +6,12 @@ namespace {
 
 template <class T>
 const T& expected_content(const PickleValue& value, std::string_view kind) {
+  if (const auto* unread = std::get_if<PickleValue::Unread>(&value.content)) {
+    throw InputError(
+        "the pickle names {}, which is not allowed where {} should be: kshot runs no code from a file; save "
+        "it again with only dictionaries, lists, arrays and tensors",
+        unread->python_name, kind);
+  }
   const T* content = std::get_if<T>(&value.content);
   if (content == nullptr) throw InputError("it has something else where {} should be", kind);
   return *content;

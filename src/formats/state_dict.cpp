@@ -1,5 +1,7 @@
 #include "kshot/formats/state_dict.hpp"
 
+#include <set>
+
 #include "kshot/core/files.hpp"
 #include "kshot/formats/archive.hpp"
 #include "kshot/formats/pickle.hpp"
@@ -11,27 +13,51 @@ namespace {
 
 using Storages = std::map<std::string, SharedBytes>;
 
-const PickleValue& weights_in(const Pickle& pickle) {
-  const PickleValue& checkpoint = pickle.root();
-  for (const auto* key : {"state_dict", "model_state_dict", "model", "params"}) {
-    const PickleValue* inner = checkpoint.find(key);
-    if (inner != nullptr && std::holds_alternative<PickleValue::Dict>(inner->content)) return *inner;
-  }
-  return checkpoint;
+bool is_dict(const PickleValue* value) {
+  return value != nullptr && std::holds_alternative<PickleValue::Dict>(value->content);
 }
 
-NamedArrays tensors_in(const Pickle& pickle, const Storages& storages) {
-  NamedArrays arrays;
-  for (const auto& [name, value] : weights_in(pickle).dict()) {
-    const PickledTensor* tensor = value->tensor();
-    if (tensor == nullptr) continue;
-    const auto storage = storages.find(tensor->storage);
-    if (storage == storages.end()) throw InputError("the numbers of '{}' are missing", name->text());
-    arrays[std::string(name->text())] =
-        strided_array(tensor->type, tensor->shape, tensor->strides, tensor->offset, storage->second);
+/// Names the tensors of dictionaries within dictionaries as PyTorch names those of modules:
+/// "net.conv1.weight".
+class TensorCollector {
+ public:
+  TensorCollector(const PickleValue& dict, const Storages& storages) : storages_(storages) {
+    add(dict, "", 0);
   }
-  if (arrays.empty()) throw InputError("it has no tensors; save the model's state_dict()");
-  return arrays;
+
+  NamedArrays arrays;
+
+ private:
+  void add(const PickleValue& dict, const std::string& prefix, int depth) {
+    constexpr int most_depth = 3;
+    constexpr size_t longest_key = 1000;
+    // A dictionary may hold itself, or the same dictionary many times.
+    if (depth > most_depth || !seen_.insert(&dict).second) return;
+    for (const auto& [key, value] : dict.dict()) {
+      if (!std::holds_alternative<SharedBytes>(key->content) || key->text().size() > longest_key) continue;
+      const std::string name = prefix + std::string(key->text());
+      if (is_dict(value)) add(*value, name + '.', depth + 1);
+      const PickledTensor* tensor = value->tensor();
+      if (tensor == nullptr) continue;
+      const auto storage = storages_.find(tensor->storage);
+      if (storage == storages_.end()) throw InputError("the numbers of '{}' are missing", name);
+      arrays[name] =
+          strided_array(tensor->type, tensor->shape, tensor->strides, tensor->offset, storage->second);
+    }
+  }
+
+  const Storages& storages_;
+  std::set<const PickleValue*> seen_;
+};
+
+NamedArrays tensors_in(const Pickle& pickle, const Storages& storages) {
+  const PickleValue& checkpoint = pickle.root();
+  for (const PickleValue* weights : {checkpoint.find("state_dict"), checkpoint.find("model_state_dict"),
+                                     checkpoint.find("model"), checkpoint.find("params"), &checkpoint}) {
+    if (!is_dict(weights)) continue;
+    if (NamedArrays arrays = TensorCollector(*weights, storages).arrays; !arrays.empty()) return arrays;
+  }
+  throw InputError("it has no tensors outside Python objects; save the model's state_dict()");
 }
 
 /// One folder holds data.pkl, and each storage as data/<key>.
@@ -56,7 +82,7 @@ NamedArrays read_older_checkpoint(ByteReader input) {
   const std::map<std::string, ElementType> types = object.storage_types();
   Storages storages;
   for (const auto& key : keys.root().texts()) {
-    if (!types.contains(key)) throw InputError("it is damaged");
+    if (!types.contains(key)) throw InputError("it is damaged, or has a tensor of an unknown type");
     storages[key] = input.take(input.little_endian<uint64_t>() * types.at(key).bytes);
   }
   return tensors_in(object, storages);

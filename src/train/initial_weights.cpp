@@ -17,17 +17,15 @@ namespace {
 
 constexpr std::string_view backbone_prefix = "backbone.";
 
-/// A file holds a bare backbone, or a model with one in it. DistributedDataParallel adds "module.".
-NamedTensors with_our_names(const NamedTensors& given) {
-  constexpr std::string_view wrapper = "module.";
-  const bool is_bare = std::ranges::none_of(
-      given, [](const auto& entry) { return entry.first.find(backbone_prefix) != std::string::npos; });
-  NamedTensors renamed;
-  for (const auto& [name, tensor] : given) {
-    renamed.emplace(fmt::format("{}{}", is_bare ? backbone_prefix : "",
-                                name.substr(name.starts_with(wrapper) ? wrapper.size() : 0)),
-                    tensor);
+/// A file holds a bare backbone, or a model with one in it under any prefix.
+NamedTensors with_our_names(const Network& network, const std::string& source) {
+  std::vector<std::string> keys;
+  for (const auto& [name, tensor] : network.parameters().named()) {
+    if (name.starts_with(backbone_prefix)) keys.push_back(name.substr(backbone_prefix.size()));
   }
+  NamedTensors renamed;
+  for (const auto& [name, tensor] : without_key_prefix(read_weights(source), keys, source))
+    renamed.emplace(std::string(backbone_prefix) + name, tensor);
   return renamed;
 }
 
@@ -78,7 +76,7 @@ void load_initial_weights(const Network& network, const Settings& settings, RunR
   const std::string source = settings[backbone_init_key];
   if (source.empty()) return;
   if (!fs::is_directory(source)) {
-    load_backbone(network, with_our_names(read_weights(source)), source);
+    load_backbone(network, with_our_names(network, source), source);
     record.origin.outside_weights = true;
     if (const auto earlier = record_of_weights(source)) inherit_seen_classes(record, *earlier);
     return;

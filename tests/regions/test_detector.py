@@ -169,12 +169,30 @@ def test_finished_regions_are_kept(kshot, weights, unbroken):
     assert "--replace" in kshot(*words, "--min-score", 0.1, code=2).stderr
 
 
-def test_says_when_it_has_only_the_packed_pixels(kshot, model, weights, tmp_path):
+def test_asks_before_it_uses_the_packed_pixels(kshot, model, weights, tmp_path):
     pack = small_pack(kshot, tmp_path, images=1)
     shutil.rmtree(tmp_path / "images")
-    assert "packed pixels" in kshot("pack", "regions", pack, "--detector", weights, *QUICK).stderr
+    words = ["pack", "regions", pack, "--detector", weights, *QUICK]
+    assert "--packed-pixels" in kshot(*words, code=2).stderr
+    kshot(*words, "--packed-pixels")
     for found, pixels in zip(regions_of(pack).values(), column(pack, "images", "images"), strict=True):
         assert_agrees(found, seeded_detector.detect(model, torch.from_numpy(pixels).permute(2, 0, 1) / 255))
+
+
+def test_asks_for_an_epsilon_that_matters(kshot, tmp_path):
+    state = seeded_detector.build(1, min_size=64, classes=3).state_dict()
+    state["backbone.body.bn1.running_var"][0] = 1e-6
+    torch.save(state, tmp_path / "own.pth")
+    words = [
+        "pack",
+        "regions",
+        small_pack(kshot, tmp_path, images=1),
+        "--detector",
+        tmp_path / "own.pth",
+        *QUICK,
+    ]
+    assert "--norm-epsilon 0" in kshot(*words, code=2).stderr
+    kshot(*words, "--norm-epsilon", 1e-5, "--min-score", 0.9999999)
 
 
 def test_an_image_may_have_no_boxes(kshot, weights, tmp_path):

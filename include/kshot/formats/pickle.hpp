@@ -33,6 +33,10 @@ struct PickleValue {
   struct Name {
     std::string text;
   };
+  /// An object that only Python code could build. It is refused when its content is asked for.
+  struct Unread {
+    std::string python_name;
+  };
 
   int64_t integer() const;
   std::string_view text() const;
@@ -51,13 +55,13 @@ struct PickleValue {
   const PickleValue* find(std::string_view key) const;
   const PickleValue& at(std::string_view key) const;
 
-  std::variant<std::monostate, int64_t, double, SharedBytes, List, Dict, Name, std::unique_ptr<NdArray>,
-               std::unique_ptr<PickledTensor>>
+  std::variant<std::monostate, int64_t, double, SharedBytes, List, Dict, Name, Unread,
+               std::unique_ptr<NdArray>, std::unique_ptr<PickledTensor>>
       content;
 };
 
-/// Reads one pickle of any protocol without running any code: it builds plain containers, arrays and tensors,
-/// and throws an InputError, which doesn't name the file, at any other name. Arrays share the input's bytes.
+/// Reads one pickle of any protocol without running any code. It builds plain containers, arrays and tensors,
+/// and leaves any other object Unread. Arrays share the input's bytes. Its InputErrors don't name the file.
 class Pickle {
  public:
   explicit Pickle(ByteReader& input);

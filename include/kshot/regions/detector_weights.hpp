@@ -37,6 +37,9 @@ class DetectorWeights {
   /// `epsilon` is batch norm's, which a state dict doesn't hold.
   DetectorWeights(std::filesystem::path path, std::optional<double> epsilon, at::Device device);
 
+  /// Whether these are a user's own v1 weights, whose features depend on an epsilon that was only assumed.
+  bool need_their_epsilon() const;
+
   bool has(const std::string& module) const { return tensors_.contains(module + ".weight"); }
   int64_t outputs_of(const std::string& module) const;
 
