@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "kshot/formats/problems.hpp"
 #include "kshot/store/pack_manifest.hpp"
 
 namespace kshot {
@@ -68,6 +69,8 @@ std::string describe_words(const nlohmann::json& details) {
                   details.value("dimensions", 0), details.value("source", ""), fallbacks.size());
   for (const auto& [id, how] : fallbacks.items())
     text += fmt::format("  {}: {}\n", id, how.get<std::string>());
+  for (const auto& ids : details.value("shared", std::vector<std::vector<std::string>>()))
+    text += fmt::format("  these differ in name but get one vector: {}\n", first_few(ids));
   return text;
 }
 

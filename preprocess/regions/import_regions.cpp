@@ -1,5 +1,6 @@
 #include "kshot/regions/import_regions.hpp"
 
+#include <list>
 #include <numeric>
 
 #include <ATen/ATen.h>
@@ -9,6 +10,7 @@
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
+#include "kshot/formats/unpacked_path.hpp"
 #include "kshot/preprocess/image_index.hpp"
 #include "kshot/regions/half_features.hpp"
 #include "kshot/regions/region_files.hpp"
@@ -21,10 +23,11 @@ namespace {
 /// For each image of the pack, the records that name it.
 using JoinedRecords = std::vector<std::vector<RegionRecord>>;
 
-std::vector<RegionRecord> list_records(const std::vector<fs::path>& sources) {
+std::vector<RegionRecord> list_records(const std::list<UnpackedPath>& sources) {
   std::vector<RegionRecord> records;
-  for (const fs::path& source : sources) {
-    auto listed = fs::is_directory(source) ? list_region_arrays(source) : list_region_table(source);
+  for (const UnpackedPath& source : sources) {
+    const fs::path& path = source.path();
+    auto listed = fs::is_directory(path) ? list_region_arrays(path) : list_region_table(path);
     std::ranges::move(listed, std::back_inserter(records));
   }
   return records;
@@ -166,7 +169,9 @@ void import_regions(const fs::path& pack_folder, const std::vector<fs::path>& so
                     std::optional<int64_t> max_boxes, bool replace) {
   Pack(pack_folder).require_part("images");
   PackUpdate update(pack_folder);
-  const JoinedRecords joined = join_records(list_records(sources), Pack(pack_folder));
+  std::list<UnpackedPath> unpacked;
+  for (const fs::path& source : sources) unpacked.emplace_back(source, update.staging());
+  const JoinedRecords joined = join_records(list_records(unpacked), Pack(pack_folder));
   const RegionShape shape = checked_shape(joined, max_boxes.value_or(INT64_MAX));
   const auto shards = plan_region_shards(update.staging(), std::ssize(joined));
   write_imported_shards(shards, joined, shape);

@@ -50,7 +50,8 @@ std::vector<RegionRecord> list_region_arrays(const fs::path& folder) {
     records.push_back({name.replace_extension().string(), entry.path().string(),
                        [path = entry.path()] { return read_region_arrays(path); }});
   }
-  if (records.empty()) throw InputError("{} holds no .npz files", folder.string());
+  if (records.empty())
+    throw InputError("{} holds no .npz files; name each table in it with its own --from", folder.string());
   std::ranges::sort(records, {}, &RegionRecord::image);
   return records;
 }

@@ -117,7 +117,9 @@ std::vector<std::string_view> mapped_lines(const SharedBytes& file) {
   std::string_view rest = without_byte_order_mark(file.view());
   refuse_web_page(rest);
   if (is_compressed_or_zip(rest))
-    throw InputError("it is compressed; give --from an unpacked table or a folder of .npz files");
+    throw InputError(
+        "it is compressed; give --from a plain table, a folder of .npz files, or a zip or tar file of "
+        "either");
   constexpr size_t longest_line = 64U << 20U;
   const char ending = rest.substr(0, longest_line).find('\n') == std::string_view::npos ? '\r' : '\n';
   std::vector<std::string_view> lines;

@@ -9,10 +9,12 @@
 namespace kshot {
 namespace {
 
-const ColumnNames caption_images{"image",      "filename",  "file_name", "image_name", "image_path",
-                                 "image_file", "file_path", "filepath",  "img",        "img_path",
-                                 "file",       "path",      "image_id",  "id"};
-const ColumnNames caption_classes{"class", "label", "class_name"};
+/// A column "id" may only number the rows, so it comes last.
+const ColumnNames caption_images = [] {
+  ColumnNames names = image_headings;
+  names.emplace_back("id");
+  return names;
+}();
 const ColumnNames caption_texts{"text", "caption", "captions", "description", "comment", "sentence"};
 
 Captions captions_in_tree(const fs::path& folder) {
@@ -29,7 +31,7 @@ Captions captions_in_tree(const fs::path& folder) {
 Captions captions_in_table(const fs::path& path) {
   auto rows = read_columns(path, {caption_images, caption_texts}, notify);
   Captions found{.of_classes = !rows};
-  if (!rows) rows = read_columns(path, {caption_classes, caption_texts}, notify);
+  if (!rows) rows = read_columns(path, {class_headings, caption_texts}, notify);
   if (!rows)
     throw InputError("{} has no headings; start it with 'image,text' or 'class,text'", path.string());
   for (auto& row : *rows)
@@ -46,10 +48,17 @@ const nlohmann::json& caption_field(const nlohmann::json& object, const ColumnNa
   throw InputError("it is not a JSON object with \"{}\"", names[0]);
 }
 
-void add_json_captions(const nlohmann::json& object, const std::string& place, Captions& found) {
+/// `nulls` gets the place if a caption is null, as pandas writes a missing one.
+void add_json_captions(const nlohmann::json& object, const std::string& place, Captions& found,
+                       std::vector<std::string>& nulls) {
   const nlohmann::json& image = caption_field(object, caption_images);
-  // Going through a single value gives that value.
-  for (const auto& text : caption_field(object, caption_texts)) {
+  if (!image.is_string() && !image.is_number()) throw InputError("its image is not a string or a number");
+  const nlohmann::json& texts = caption_field(object, caption_texts);
+  for (const auto& text : texts.is_array() ? texts : nlohmann::json::array({texts})) {
+    if (text.is_null()) {
+      nulls.push_back(place);
+      continue;
+    }
     if (!text.is_string()) throw InputError("its text is not a string or a list of strings");
     found.captions.push_back(
         {image.is_string() ? image.get<std::string>() : image.dump(), text.get<std::string>(), place});
@@ -60,9 +69,10 @@ void add_json_captions(const nlohmann::json& object, const std::string& place, C
 Captions captions_in_json(const fs::path& path) {
   Captions found;
   std::vector<std::string> problems;
+  std::vector<std::string> nulls;
   const auto add = [&](const auto& read_object, const std::string& place) {
     try {
-      add_json_captions(read_object(), place, found);
+      add_json_captions(read_object(), place, found, nulls);
     } catch (const InputError& error) {
       problems.push_back(fmt::format("{}: {}", place, error.what()));
     }
@@ -76,6 +86,9 @@ Captions captions_in_json(const fs::path& path) {
   }
   refuse_problems("cannot read " + path.string(), problems,
                   R"(each line should be like {"image": "cat/1.jpg", "text": "a grey cat"})");
+  if (!nulls.empty())
+    notify(fmt::format("{} has {} null captions, which are left out: {}", path.string(), nulls.size(),
+                       first_few(nulls, 5)));
   return found;
 }
 

@@ -1,177 +1,220 @@
 #include "class_names.hpp"
 
-#include <cmath>
 #include <map>
-#include <ranges>
 #include <set>
-
-#include <boost/algorithm/string/replace.hpp>
+#include <unordered_map>
 
 #include "kshot/core/progress.hpp"
-#include "kshot/formats/csv.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
 #include "kshot/formats/unicode.hpp"
+#include "kshot/formats/unpacked_path.hpp"
+#include "name_words.hpp"
 
 namespace kshot {
 namespace {
 
-constexpr std::string_view name_gaps = " \t,;\"";
-
-/// The synonyms after an id, however a spreadsheet divided and quoted them.
-std::string joined_synonyms(std::string_view text) {
-  std::vector<std::string_view> synonyms;
-  for (const auto piece : pieces_of(text, "\t,;\"")) {
-    if (!trimmed(piece).empty()) synonyms.push_back(trimmed(piece));
+/// Finds a class by its id as written, or else by the same letters in another case or the same number.
+class ClassFinder {
+ public:
+  explicit ClassFinder(const std::vector<PackClass>& classes) : classes_(classes) {
+    for (const auto& entry : classes) by_key_.emplace(key_of(entry.id), &entry - classes.data());
   }
-  return fmt::format("{}", fmt::join(synonyms, ", "));
+
+  size_t size() const { return classes_.size(); }
+
+  /// The class's position, or -1.
+  int64_t operator()(std::string_view id) const {
+    const auto [first, last] = by_key_.equal_range(key_of(id));
+    if (std::distance(first, last) == 1) return first->second;
+    const auto exact =
+        std::find_if(first, last, [&](const auto& one) { return classes_[one.second].id == id; });
+    return exact == last ? -1 : exact->second;
+  }
+
+ private:
+  static std::string key_of(std::string_view id) {
+    // A spreadsheet may have saved 7 as 7.0.
+    const auto number = number_in<uint64_t>(id.substr(0, id.size() - (id.ends_with(".0") ? 2 : 0)));
+    return number ? std::to_string(*number) : folded(id);
+  }
+
+  const std::vector<PackClass>& classes_;
+  std::unordered_multimap<std::string, int64_t> by_key_;
+};
+
+std::string_view stripped(std::string_view text, std::string_view marks) {
+  text.remove_prefix(std::min(text.find_first_not_of(marks), text.size()));
+  return text.substr(0, text.find_last_not_of(marks) + 1);
 }
 
-/// Ids may have spaces in them, so the longest one that starts the line counts, unless a tab or a quote ends
-/// it.
-std::optional<std::string_view> id_starting(std::string_view line,
-                                            const std::map<std::string, TextLine>& by_id) {
-  if (const size_t end = line.find_first_of("\t\""); end < line.size()) {
-    const std::string_view cell = line.substr(0, end);
-    const std::string_view id = cell.substr(0, cell.find_last_not_of(name_gaps) + 1);
-    return by_id.contains(folded(id)) ? std::optional(id) : std::nullopt;
-  }
+/// The id that starts a line, and the rest. Ids may have spaces in them, so the longest counts, unless a tab
+/// ends it.
+std::optional<std::pair<std::string_view, std::string_view>> id_starting(std::string_view line,
+                                                                         const ClassFinder& class_of) {
+  constexpr std::string_view gaps = " ,;|:=";
   constexpr size_t longest_id = 1000;
-  for (size_t end = line.find_last_of(name_gaps, longest_id); end > 0 && end < line.size();
-       end = line.find_last_of(name_gaps, end - 1)) {
-    if (by_id.contains(folded(line.substr(0, end)))) return line.substr(0, end);
+  const size_t tab = line.find('\t');
+  for (size_t end = tab < line.size() ? tab : line.find_last_of(gaps, longest_id);
+       end > 0 && end < line.size(); end = tab < line.size() ? 0 : line.find_last_of(gaps, end - 1)) {
+    for (const auto id : {line.substr(0, end), stripped(line.substr(0, end), "{\"'.) ")}) {
+      if (class_of(id) >= 0) return std::pair(id, line.substr(end));
+    }
   }
   return std::nullopt;
 }
 
-/// The headings, from left to right, that may stand over ids, and those over names.
-struct NameHeadings {
-  NameHeadings(const TextLine& line, const std::map<std::string, TextLine>& by_id) {
-    static const std::set<std::string> of_ids{"wnid", "class_id", "id", "folder", "class", "label"};
-    static const std::set<std::string> of_names{"name", "class_name", "names", "words", "synonyms"};
-    const std::vector<std::string> cells = cells_of(line.text);
-    for (const auto& cell : cells) {
-      const std::string heading = plain_heading(cell);
-      if (of_ids.contains(heading) && !by_id.contains(heading)) ids.push_back(heading);
-      if (of_names.contains(heading)) names.push_back(heading);
+/// Whether the first column has every class, and something other than spaces divides the cells. Such a file
+/// needs no second reading, which would double the time for WordNet's 82,000 lines.
+bool is_whole_table(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
+  std::set<int64_t> labels{-1};
+  bool has_spaces = false;
+  for (const CsvRow& row : rows) {
+    if (row.cells.size() < 2) continue;
+    labels.insert(class_of(row.cells[0]));
+    has_spaces = has_spaces || row.cells[1].find(' ') != std::string::npos;
+  }
+  return has_spaces && labels.size() > class_of.size();
+}
+
+/// A line such as "n01 house finch, linnet", "7 n01 finch" or "7: 'finch'," is a row of two cells.
+std::vector<CsvRow> rows_of_names(const fs::path& path, const ClassFinder& class_of) {
+  if (lower_case(path.extension().string()) == ".json") return read_json_rows(path);
+  std::vector<CsvRow> rows = read_rows(path);
+  if (is_whole_table(rows, class_of)) return rows;
+  for (const auto& [number, text] : read_lines(path)) {
+    auto found = id_starting(text, class_of);
+    if (const size_t gap = text.find(' '); !found && gap < text.size() && is_index(text.substr(0, gap)))
+      found = id_starting(trimmed(std::string_view(text).substr(gap)), class_of);
+    if (!found) continue;
+    const auto [id, rest] = *found;
+    const auto row = std::ranges::lower_bound(rows, number, {}, &CsvRow::line);
+    if (row == rows.end() || row->line != number) continue;
+    if (row->cells[0] != id || stripped(rest, " ").find_first_of("\t,;|") != 0)
+      row->cells = {std::string(id), std::string(stripped(rest, " \t,;|:=-\"'}"))};
+  }
+  return rows;
+}
+
+/// The rows that name a class, with the class's position, by the column in which its id stands.
+using NamingRows = std::vector<std::pair<const CsvRow*, int64_t>>;
+
+/// The column that has the most classes.
+std::pair<size_t, NamingRows> id_column(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
+  std::map<size_t, NamingRows> naming;
+  std::map<size_t, std::set<int64_t>> classes{{0, {}}};
+  for (const CsvRow& row : rows) {
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (const int64_t label = class_of(row.cells[column]); label >= 0) {
+        naming[column].emplace_back(&row, label);
+        classes[column].insert(label);
+      }
     }
-    // Under just an id and a name, in that order, a name's commas need no quotes.
-    divide_the_lines =
-        !ids.empty() && !names.empty() && (cells.size() > 2 || plain_heading(cells[0]) != ids[0]);
   }
-
-  std::vector<ColumnNames> columns(std::string_view id) const {
-    std::vector<ColumnNames> wanted{{id}};
-    for (const std::string_view name : names) wanted.push_back({name});
-    return wanted;
+  const size_t best =
+      std::ranges::max_element(classes, {}, [](const auto& one) { return one.second.size(); })->first;
+  for (const auto& [column, own] : naming) {
+    if (classes[column].size() == classes[best].size() && own != naming[best] &&
+        is_index(own[0].first->cells[column]))
+      throw InputError("columns {} and {} could both be the ids; remove one", best + 1, column + 1);
   }
-
-  std::vector<std::string> ids;
-  std::vector<std::string> names;
-  bool divide_the_lines = false;
-};
-
-/// Each row as its id and its names. The ids are the first of the columns in which the most classes stand.
-std::vector<TextLine> lines_under(const NameHeadings& headings, const fs::path& path,
-                                  const std::map<std::string, TextLine>& by_id) {
-  const auto rows_by = [&](const std::string& id, const std::function<void(std::string_view)>& tell) {
-    return read_columns(path, headings.columns(id), tell).value_or(std::vector<CsvRow>());
-  };
-  const auto classes_under = [&](const std::string& id) {
-    return std::ranges::count_if(rows_by(id, {}),
-                                 [&](const CsvRow& row) { return by_id.contains(folded(row.cells[0])); });
-  };
-  std::vector<TextLine> lines;
-  for (const auto& row : rows_by(*std::ranges::max_element(headings.ids, {}, classes_under), notify))
-    lines.push_back({row.line, fmt::format("{}", fmt::join(row.cells, "\t"))});
-  return lines;
+  return {best, naming[best]};
 }
 
-std::vector<TextLine> lines_of_names(const fs::path& path, const std::map<std::string, TextLine>& by_id) {
-  std::vector<TextLine> lines = read_lines(path);
-  for (const TextLine& line : lines | std::views::take(most_title_rows + 1)) {
-    if (const NameHeadings headings(line, by_id); headings.divide_the_lines)
-      return lines_under(headings, path, by_id);
+bool is_name_heading(const std::string& heading) {
+  static const std::set<std::string> headings{"name", "class_name", "names", "words", "synonyms"};
+  return headings.contains(heading);
+}
+
+/// The last row near the top, and above the first class, that has a heading for the ids or for names.
+std::vector<std::string> headings_above(const CsvRow* first, const std::vector<CsvRow>& rows, size_t ids) {
+  std::vector<std::string> found;
+  for (const CsvRow& row :
+       std::span(rows).first(std::min<size_t>(first - rows.data(), most_title_rows + 1))) {
+    std::vector<std::string> cells;
+    std::ranges::transform(row.cells, std::back_inserter(cells), plain_heading);
+    if (cells.size() > std::max<size_t>(ids, 1) &&
+        (cells[ids].ends_with("id") || std::ranges::count(class_headings, cells[ids]) > 0 ||
+         std::ranges::any_of(
+             cells, [](const auto& cell) { return is_name_heading(cell) || cell.ends_with("name"); })))
+      found = cells;
   }
-  return lines;
+  return found;
 }
 
-/// "nan" and "infinity" are words.
-bool is_number(std::string_view text) {
-  const auto number = number_in<double>(text);
-  return number && std::isfinite(*number);
-}
-
-/// What follows a number and the `gaps` after it. Empty unless the name has that form.
-std::string_view after_number(std::string_view name, std::string_view gaps) {
-  const size_t digits = name.find_first_not_of("0123456789");
-  const size_t rest = name.find_first_not_of(gaps, digits);
-  return digits > 0 && rest > digits && rest < name.size() ? name.substr(rest) : "";
-}
-
-/// By the folded id. A class that the file leaves out has an empty name.
-std::map<std::string, TextLine> read_names(const std::vector<PackClass>& classes, const fs::path& path) {
-  std::map<std::string, TextLine> names;
-  for (const auto& entry : classes) names[folded(entry.id)] = {};
-  std::vector<std::string> problems;
-  for (const auto& line : lines_of_names(path, names)) {
-    const std::string_view text = std::string_view(line.text).substr(line.text.starts_with('"') ? 1 : 0);
-    const auto id = id_starting(text, names);
-    if (!id) continue;
-    const TextLine named{line.number, joined_synonyms(text.substr(id->size()))};
-    const TextLine earlier = std::exchange(names[folded(*id)], named);
-    if (!earlier.text.empty() && earlier.text != named.text)
-      problems.push_back(fmt::format("lines {} and {} both name '{}'", earlier.number, line.number, *id));
+/// The columns headed as names, or else all but the ids and the indexes.
+std::vector<size_t> name_columns(const NamingRows& naming, size_t ids,
+                                 const std::vector<std::string>& headings) {
+  std::set<size_t> worded;
+  for (const auto& [row, label] : naming) {
+    // Under just two headings, a name's commas need no quotes.
+    if (headings.size() > 2 && row->cells.size() > headings.size())
+      throw InputError("line {} has more cells than headings; put quotes around a cell with a comma",
+                       row->line);
+    for (size_t column = 0; column < row->cells.size(); ++column) {
+      if (column != ids && !row->cells[column].empty() && !is_index(row->cells[column]))
+        worded.insert(column);
+    }
   }
-  refuse_problems(fmt::format("{} is ambiguous", path.string()), problems,
-                  "give each class one line, with commas between its synonyms");
+  std::vector<size_t> columns(worded.begin(), worded.end());
+  if (headings.size() <= 2 || columns.size() <= 1) return columns;
+  const bool has_plain = std::ranges::any_of(columns, [&](size_t i) { return is_name_heading(headings[i]); });
+  std::erase_if(columns, [&](size_t i) {
+    return has_plain ? !is_name_heading(headings[i]) : !headings[i].ends_with("name");
+  });
+  if (!has_plain && columns.size() != 1)
+    throw InputError("several of its columns ({}) could be the names; head one 'name'", first_few(headings));
+  return columns;
+}
+
+/// A name for each class, with commas between its synonyms. Empty for a class that the rows leave out.
+std::vector<TextLine> names_in(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
+  std::vector<TextLine> names(class_of.size());
+  const auto [ids, naming] = id_column(rows, class_of);
+  if (naming.empty()) return names;
+  const std::vector<size_t> columns = name_columns(naming, ids, headings_above(naming[0].first, rows, ids));
+  for (const auto& [row, label] : naming) {
+    std::string name;
+    for (const size_t column : columns) {
+      if (column < row->cells.size() && !row->cells[column].empty())
+        name += (name.empty() ? "" : ", ") + row->cells[column];
+    }
+    const TextLine earlier = std::exchange(names[label], {row->line, name});
+    if (!earlier.text.empty() && earlier.text != name) {
+      throw InputError(
+          "lines {} and {} both name '{}'; give each class one line, with commas between its synonyms",
+          earlier.number, row->line, row->cells[ids]);
+    }
+  }
   return names;
 }
 
 }  // namespace
 
 void rename_classes(std::vector<PackClass>& classes, const fs::path& path) {
-  const auto names = read_names(classes, path);
+  const ClassFinder class_of(classes);
+  const std::vector<CsvRow> rows = rows_of_names(UnpackedPath(path).path(), class_of);
+  const auto names = reading(path, [&] { return names_in(rows, class_of); });
   std::vector<std::string> unnamed;
-  for (auto& entry : classes) {
-    const std::string& name = names.at(folded(entry.id)).text;
-    if (name.empty()) {
-      unnamed.push_back(entry.id);
-    } else {
-      entry.name = name;
-    }
+  for (size_t label = 0; label < classes.size(); ++label) {
+    if (!names[label].text.empty())
+      classes[label].name = names[label].text;
+    else
+      unnamed.push_back(classes[label].id);
   }
   if (unnamed.size() == classes.size()) {
     throw InputError("{} names none of the classes; it needs lines such as '{} synonym, synonym'",
                      path.string(), classes[0].id);
   }
-  if (!unnamed.empty())
-    notify(
-        fmt::format("{} has no name for {} classes: {}", path.string(), unnamed.size(), first_few(unnamed)));
-}
-
-std::vector<PackClass> without_numbering(const std::vector<PackClass>& classes) {
-  std::vector<PackClass> plain = classes;
-  std::set<std::string> names;
-  for (PackClass& entry : plain) {
-    entry.name = std::string(after_number(entry.name, "._- "));
-    if (entry.name.find_first_not_of("0123456789") == std::string::npos || !names.insert(entry.name).second)
-      return classes;
-  }
-  return plain;
-}
-
-std::vector<std::vector<std::string>> synonyms_of(std::string_view name) {
-  if (const std::string_view rest = after_number(name, "._"); !rest.empty()) name = rest;
-  std::vector<std::vector<std::string>> synonyms;
-  const std::string spaced = boost::replace_all_copy(composed(name), "\u00a0", " ");
-  for (const auto synonym : pieces_of(spaced, ",")) {
-    auto words = pieces_of(synonym, " _");
-    std::erase(words, "-");
-    // A number alone is a count or a label from another column.
-    if (!words.empty() && !is_number(trimmed(synonym))) synonyms.emplace_back(words.begin(), words.end());
-  }
-  return synonyms;
+  if (unnamed.empty()) return;
+  const std::string lack =
+      fmt::format("{} has no name for {} classes: {}", path.string(), unnamed.size(), first_few(unnamed));
+  // If the file counts from 1 and the folders from 0, this gap is the only sign that every name is wrong.
+  if (std::ranges::all_of(classes,
+                          [](const auto& entry) { return number_in<uint64_t>(entry.id).has_value(); }) &&
+      std::ranges::any_of(classes, [](const auto& entry) { return entry.name == entry.id; }))
+    throw InputError("{}; check that it counts as the classes do, and give each a line", lack);
+  notify(lack);
 }
 
 }  // namespace kshot

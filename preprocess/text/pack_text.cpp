@@ -1,10 +1,11 @@
 #include "kshot/preprocess/pack_text.hpp"
 
-#include "class_names.hpp"
 #include "kshot/core/progress.hpp"
 #include "kshot/formats/problems.hpp"
+#include "kshot/formats/unpacked_path.hpp"
 #include "kshot/preprocess/image_index.hpp"
 #include "kshot/store/pack_update.hpp"
+#include "name_words.hpp"
 #include "text_sources.hpp"
 #include "tokens.hpp"
 #include "vector_probes.hpp"
@@ -63,15 +64,15 @@ bool has_one_text(const PackClass& entry, const ImageTexts& texts) {
   return described > 1 && versions.size() == 1;
 }
 
-int64_t captions_naming(const PackClass& entry, const CaptionsByImage& captions) {
+int64_t captions_naming(const PackClass& entry, const std::vector<std::string>& synonyms,
+                        const CaptionsByImage& captions) {
   const auto spaced = [](const std::string& text) {
     std::string words = fmt::format(" {} ", fmt::join(words_in(text), " "));
     std::ranges::replace(words, '-', ' ');
     return words;
   };
   std::vector<std::string> names;
-  for (const auto& words : synonyms_of(entry.name))
-    names.push_back(spaced(fmt::format("{}", fmt::join(words, " "))));
+  std::ranges::transform(synonyms, std::back_inserter(names), spaced);
   const auto own = std::span(captions).subspan(entry.first_image, entry.images);
   return std::ranges::count_if(own | std::views::join, [&](std::string_view caption) {
     const std::string words = spaced(std::string(caption));
@@ -107,8 +108,10 @@ nlohmann::json describe_texts(const Pack& pack, const CaptionsByImage& captions,
   }
   int64_t naming = 0;
   int64_t uniform = 0;
-  for (const auto& entry : without_numbering(pack.classes())) {
-    naming += captions_naming(entry, captions);
+  const auto synonyms = synonyms_of(pack.classes());
+  for (size_t label = 0; label < synonyms.size(); ++label) {
+    const PackClass& entry = pack.classes()[label];
+    naming += captions_naming(entry, synonyms[label], captions);
     uniform += has_one_text(entry, texts) ? 1 : 0;
   }
   return {{"captions", count},
@@ -127,7 +130,8 @@ void pack_text(const PackTextOptions& options) {
   PackUpdate update(options.pack);
   const Pack pack(options.pack);
   const fs::path& path = options.captions.empty() ? options.attributes : options.captions;
-  const Captions found = options.captions.empty() ? read_attributes(path) : read_captions(path);
+  const auto read = options.captions.empty() ? read_attributes : read_captions;
+  const Captions found = read(UnpackedPath(path, update.staging()).path());
   const CaptionsByImage captions = captions_of_pack(found, pack, path);
   const WordVectors file = read_word_vectors(options.glove, vocabulary_of(captions));
   const TokenizedCaptions tokenized = tokenize(captions, file);
@@ -144,7 +148,7 @@ void pack_text(const PackTextOptions& options) {
 
 ImageTexts prepare_captions(const fs::path& captions, const std::vector<std::string>& images,
                             const fs::path& glove, const nlohmann::json& details) {
-  const Captions found = read_captions(captions);
+  const Captions found = read_captions(UnpackedPath(captions).path());
   if (found.of_classes)
     throw InputError("{} describes classes; it needs a column 'image'", captions.string());
   const CaptionsByImage joined = join_captions(found, images, captions);

@@ -1,5 +1,6 @@
 #include "kshot/preprocess/pack_words.hpp"
 
+#include <ranges>
 #include <regex>
 
 #include "class_names.hpp"
@@ -11,72 +12,40 @@
 #include "kshot/formats/unicode.hpp"
 #include "kshot/formats/word_vectors.hpp"
 #include "kshot/store/pack_update.hpp"
+#include "name_words.hpp"
 #include "vector_probes.hpp"
 
 namespace kshot {
 namespace {
 
-std::set<std::string> spellings_in(const std::vector<PackClass>& classes) {
+using ClassSynonyms = std::vector<std::vector<std::string>>;
+
+/// Every spelling that words_for() may ask about.
+std::set<std::string> spellings_in(const ClassSynonyms& classes) {
   std::set<std::string> spellings(common_probes.begin(), common_probes.end());
-  for (const auto& entry : without_numbering(classes)) {
-    for (const auto& synonym : synonyms_of(entry.name)) {
-      for (const auto& word : synonym) {
-        spellings.insert({word, folded(word)});
-        for (const auto part : pieces_of(word, "-")) spellings.insert({std::string(part), folded(part)});
-      }
-    }
+  for (const auto& synonyms : classes) {
+    words_for(synonyms, [&](const std::string& word) {
+      spellings.insert(word);
+      return false;
+    });
   }
   return spellings;
 }
 
-/// A synonym's words, sorted by whether the file has them.
-struct LookedUpName {
-  LookedUpName(const std::vector<std::string>& words, const WordVectors& file) {
-    const auto look_up = [&](std::string_view word) {
-      auto found = file.vectors.find(word);
-      if (found == file.vectors.end()) found = file.vectors.find(folded(word));
-      if (found != file.vectors.end()) known.push_back(found->first);
-      return found != file.vectors.end();
-    };
-    for (const auto& word : words) {
-      if (look_up(word)) continue;
-      for (const auto part : pieces_of(word, "-")) {
-        if (!look_up(part)) unknown.emplace_back(part);
-      }
-    }
-  }
-
-  std::vector<std::string> known;
-  std::vector<std::string> unknown;
-};
-
-struct ChosenWords {
-  std::vector<std::string> words;
-  std::string fallback;
-};
-
-/// GloVe has numerals, and "train" too, but their vectors say nothing of such a class.
 bool is_only_a_number(const std::string& name) {
   static const std::regex numbered("((train|val|test|class|label)[-_ ]?)?[0-9]+", std::regex::icase);
   // Matching recurses for each letter.
   return name.size() < 100 && std::regex_match(name, numbered);
 }
 
-ChosenWords choose_words(const std::string& name, const WordVectors& file) {
-  if (is_only_a_number(name))
-    return {{}, fmt::format("'{}' is only a number, so its vector is random", name)};
-  std::vector<LookedUpName> synonyms;
-  for (const auto& words : synonyms_of(name)) synonyms.emplace_back(words, file);
-  const auto is_partly_known = [](const LookedUpName& synonym) { return !synonym.known.empty(); };
-  auto chosen = std::ranges::find_if(synonyms, [&](const LookedUpName& synonym) {
-    return is_partly_known(synonym) && synonym.unknown.empty();
-  });
-  if (chosen != synonyms.end() && chosen == synonyms.begin()) return {chosen->known, ""};
-  if (chosen == synonyms.end()) chosen = std::ranges::find_if(synonyms, is_partly_known);
-  if (chosen == synonyms.end())
-    return {{}, fmt::format("no word of '{}' is known, so its vector is random", name)};
-  return {chosen->known, fmt::format("'{}' is not known, so it uses '{}'",
-                                     fmt::join(synonyms[0].unknown, " "), fmt::join(chosen->known, " "))};
+/// GloVe has numerals, and "class" too, but their vectors say nothing of classes that are merely counted.
+void refuse_numbers_for_names(const ClassSynonyms& classes, std::string_view remedy) {
+  std::vector<std::string> numbers;
+  for (const auto& synonyms : classes) {
+    if (is_only_a_number(synonyms[0])) numbers.push_back(synonyms[0]);
+  }
+  if (2 * numbers.size() > classes.size())
+    throw InputError("the class names are only numbers ({}); {}", first_few(numbers, 5), remedy);
 }
 
 void append_mean(const std::vector<std::string>& words, const WordVectors& file, std::vector<float>& values) {
@@ -94,31 +63,68 @@ void append_random(const std::string& id, int64_t dimensions, std::vector<float>
 
 struct ClassVectors {
   FloatTable table;
+  /// By id: the words whose mean its vector is, with spaces between them.
+  std::map<std::string, std::string> words;
   /// By id: how a vector was made, if not from the whole of the class's first name.
   std::map<std::string, std::string> fallbacks;
-  /// The names without a known word.
-  std::vector<std::string> unknown;
-
-  bool knows_too_few() const { return std::ssize(unknown) * 5 > table.rows; }
+  /// Groups of ids whose names differ, but whose vectors don't.
+  std::vector<std::vector<std::string>> shared;
 };
 
-/// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
-ClassVectors class_vectors(const std::vector<PackClass>& classes, const WordVectors& file) {
-  ClassVectors result{.table = {std::ssize(classes), file.dimensions, {}}};
-  const std::vector<PackClass> plain = without_numbering(classes);
-  if (plain[0].name != classes[0].name)
-    notify(fmt::format("the classes are numbered, so '{}' is read as '{}'", classes[0].name, plain[0].name));
-  for (const auto& entry : plain) {
-    const ChosenWords chosen = choose_words(entry.name, file);
-    if (!chosen.fallback.empty()) result.fallbacks[entry.id] = chosen.fallback;
-    if (chosen.words.empty()) {
-      result.unknown.push_back(entry.name);
-      append_random(entry.id, file.dimensions, result.table.values);
-    } else {
-      append_mean(chosen.words, file, result.table.values);
-    }
+std::vector<std::vector<std::string>> sharing_a_vector(const std::vector<PackClass>& classes,
+                                                       const FloatTable& table) {
+  std::map<std::vector<float>, std::map<std::string, std::string>> ids_by_name;
+  auto row = table.values.begin();
+  for (const auto& entry : classes) {
+    ids_by_name[{row, row + table.columns}].emplace(entry.name, entry.id);
+    row += table.columns;
   }
+  std::vector<std::vector<std::string>> groups;
+  for (const auto& group : ids_by_name | std::views::values) {
+    const auto ids = group | std::views::values;
+    if (group.size() > 1) groups.emplace_back(ids.begin(), ids.end());
+  }
+  std::ranges::sort(groups);
+  return groups;
+}
+
+/// The COOPERATE paper's rule: the mean of the name's words, or random numbers if none is known.
+ClassVectors class_vectors(const std::vector<PackClass>& classes, const ClassSynonyms& synonyms,
+                           const WordVectors& file, const fs::path& path, std::string_view remedy) {
+  ClassVectors result{.table = {std::ssize(classes), file.dimensions, {}}};
+  std::vector<std::string> wordless;
+  for (size_t label = 0; label < classes.size(); ++label) {
+    const std::string& id = classes[label].id;
+    const auto [known, unknown] =
+        words_for(synonyms[label], [&](const std::string& word) { return file.vectors.contains(word); });
+    result.words[id] = fmt::format("{}", fmt::join(known, " "));
+    if (known.empty()) {
+      wordless.push_back(synonyms[label][0]);
+      result.fallbacks[id] =
+          fmt::format("no word of '{}' is known, so its vector is random", fmt::join(synonyms[label], ", "));
+      append_random(id, file.dimensions, result.table.values);
+      continue;
+    }
+    if (!unknown.empty())
+      result.fallbacks[id] =
+          fmt::format("'{}' is not known, so it uses '{}'", fmt::join(unknown, " "), result.words[id]);
+    append_mean(known, file, result.table.values);
+  }
+  if (5 * wordless.size() > classes.size()) {
+    throw InputError("{} knows no word of {} of the {} class names: {}; use a larger vocabulary, or {}",
+                     path.string(), wordless.size(), classes.size(), first_few(wordless, 5), remedy);
+  }
+  result.shared = sharing_a_vector(classes, result.table);
   return result;
+}
+
+void tell_of_words(const std::vector<PackClass>& classes, const ClassVectors& vectors) {
+  std::vector<std::string> readings;
+  for (const auto& entry : classes) {
+    const std::string& words = vectors.words.at(entry.id);
+    if (!words.empty()) readings.push_back(fmt::format("{} is '{}'", entry.id, words));
+  }
+  notify("the classes' words: " + first_few(readings, 3));
 }
 
 void write_class_vectors(const fs::path& path, const std::vector<PackClass>& classes,
@@ -137,19 +143,20 @@ void pack_words(const PackWordsOptions& options) {
   NewPart part{
       .name = "words", .files = {update.staging() / "words.h5"}, .classes = Pack(options.pack).classes()};
   if (!options.names.empty()) rename_classes(part.classes, options.names);
-  const WordVectors file = read_word_vectors(options.glove, spellings_in(part.classes));
-  const ClassVectors vectors = class_vectors(part.classes, file);
-  const auto& [table, fallbacks, unknown] = vectors;
-  if (vectors.knows_too_few()) {
-    throw InputError(
-        "{} knows no word of {} of the {} class names: {}; name the classes in words, with --names "
-        "and a file of lines such as 'n01532829 house finch, linnet'",
-        options.glove.string(), unknown.size(), part.classes.size(), first_few(unknown, 5));
-  }
-  write_class_vectors(part.files[0], part.classes, table);
-  part.hash = digest(bytes_of(std::span(table.values)));
+  constexpr std::string_view remedy =
+      "name the classes in words, with --names and a file of lines such as 'n01532829 house finch, linnet'";
+  const ClassSynonyms synonyms = synonyms_of(part.classes);
+  refuse_numbers_for_names(synonyms, remedy);
+  const WordVectors file = read_word_vectors(options.glove, spellings_in(synonyms));
+  const ClassVectors vectors = class_vectors(part.classes, synonyms, file, options.glove, remedy);
+  if (!vectors.shared.empty() && vectors.shared[0].size() == part.classes.size())
+    throw InputError("every class would get the vector of '{}'; {}", vectors.words.begin()->second, remedy);
+  tell_of_words(part.classes, vectors);
+  write_class_vectors(part.files[0], part.classes, vectors.table);
+  part.hash = digest(bytes_of(std::span(vectors.table.values)));
   part.details = describe_vectors(file, options.glove);
-  part.details["fallbacks"] = fallbacks;
+  part.details.update(
+      {{"words", vectors.words}, {"fallbacks", vectors.fallbacks}, {"shared", vectors.shared}});
   update.commit(part, options.replace);
 }
 
@@ -157,12 +164,23 @@ FloatTable prepare_class_vectors(const std::vector<std::string>& names, const fs
                                  const nlohmann::json& details) {
   std::vector<PackClass> classes;
   for (const auto& name : names) classes.push_back({name, name});
-  ClassVectors vectors = class_vectors(classes, read_vectors_like(details, glove, spellings_in(classes)));
-  if (vectors.knows_too_few()) {
-    throw InputError("{} knows no word of the class names {}; name the folders in words", glove.string(),
-                     first_few(vectors.unknown, 5));
+  ClassSynonyms synonyms = synonyms_of(classes);
+  // A class of the pack keeps its words, which may have come from a names file. A mere number is no proof
+  // that it is the same class.
+  std::map<std::string, std::string> packed;
+  if (details.contains("words")) {
+    for (const auto& [id, words] : details["words"].items()) packed[composed(id)] = words;
   }
+  for (size_t label = 0; label < names.size(); ++label) {
+    const std::string& words = packed[composed(names[label])];
+    if (!words.empty() && !is_only_a_number(names[label])) synonyms[label] = {words};
+  }
+  constexpr std::string_view remedy = "name the folders in words";
+  refuse_numbers_for_names(synonyms, remedy);
+  const WordVectors file = read_vectors_like(details, glove, spellings_in(synonyms));
+  ClassVectors vectors = class_vectors(classes, synonyms, file, glove, remedy);
   for (const auto& [id, how] : vectors.fallbacks) notify(fmt::format("{}: {}", id, how));
+  for (const auto& ids : vectors.shared) notify("these classes get one word vector: " + first_few(ids));
   return std::move(vectors.table);
 }
 

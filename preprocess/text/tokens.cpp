@@ -58,19 +58,22 @@ class Tokenizer {
 
 }  // namespace
 
+std::vector<std::string_view> words_as_written(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!text.empty()) {
+    size_t end = 0;
+    while (end < text.size() && gap_at(text.substr(end)) == 0) ++end;
+    const std::string_view piece = text.substr(0, end);
+    if (const size_t first = piece.find_first_not_of('-'); first < end)
+      words.push_back(piece.substr(first, piece.find_last_not_of('-') + 1 - first));
+    text.remove_prefix(end < text.size() ? end + gap_at(text.substr(end)) : end);
+  }
+  return words;
+}
+
 std::vector<std::string> words_in(std::string_view text) {
-  std::string spaced;
-  for (size_t i = 0; i < text.size();) {
-    const size_t gap = gap_at(text.substr(i));
-    spaced += gap == 0 ? text[i] : ' ';
-    i += std::max<size_t>(gap, 1);
-  }
   std::vector<std::string> words;
-  for (const auto piece : pieces_of(spaced)) {
-    const size_t first = piece.find_first_not_of('-');
-    if (first < piece.size())
-      words.push_back(folded(piece.substr(first, piece.find_last_not_of('-') + 1 - first)));
-  }
+  for (const auto word : words_as_written(text)) words.push_back(folded(word));
   return words;
 }
 

@@ -15,7 +15,10 @@ namespace kshot {
 /// Each image's captions.
 using CaptionsByImage = std::vector<std::vector<std::string_view>>;
 
-/// In lower case and without punctuation, except for hyphens within a word.
+/// Without punctuation, except for hyphens within a word.
+std::vector<std::string_view> words_as_written(std::string_view text);
+
+/// The same in lower case.
 std::vector<std::string> words_in(std::string_view text);
 
 /// Every word that tokenize() may look for.

@@ -136,7 +136,7 @@ const Registry<Command> pack_regions_command{
                   "torchvision's Faster R-CNN ResNet-50-FPN, v1 or v2, as .pth or safetensors"},
                  {.name = "from",
                   .value = "FILE",
-                  .help = "a bottom-up-attention or LXMERT table, or a folder of .npz files; may be repeated",
+                  .help = "a bottom-up-attention or LXMERT table, or .npz files; may be zipped or repeated",
                   .repeatable = true},
                  {"boxes", "N", "keep each image's best N boxes (36 with --detector, all with --from)"},
                  {"min-score", "X", "drop boxes that score no more than this (0.05)"},

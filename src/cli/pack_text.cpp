@@ -23,8 +23,9 @@ const Registry<Command> pack_text_command{
      .operands = {"PACK"},
      .options = {{"glove", "FILE", "GloVe, word2vec or fastText text; plain, .gz or .zip", true},
                  {"captions", "PATH",
-                  "a folder with a .txt file for each image, or a CSV or JSON Lines file"},
-                 {"attributes", "PATH", "CUB's table of attributes by image or by class, or its folder"},
+                  "a folder or archive with a .txt file for each image, or a CSV or JSON Lines file"},
+                 {"attributes", "PATH",
+                  "CUB's table of attributes by image or by class, or its folder or archive"},
                  {"replace", "", "overwrite other text"}},
      .run = run_pack_text}};
 

@@ -19,7 +19,7 @@ const Registry<Command> pack_words_command{
     {.summary = "add a word vector for each class's name",
      .operands = {"PACK"},
      .options = {{"glove", "FILE", "GloVe, word2vec or fastText text; plain, .gz or .zip", true},
-                 {"names", "FILE", "class names, in lines of 'id synonym, synonym'"},
+                 {"names", "FILE", "class names: a table, JSON, or lines of 'id synonym, synonym'"},
                  {"replace", "", "overwrite other word vectors"}},
      .run = run_pack_words}};
 

@@ -1,5 +1,8 @@
 #include "kshot/formats/unicode.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <boost/locale/utf.hpp>
 #include <unicode/bytestream.h>
 #include <unicode/casemap.h>
@@ -7,6 +10,7 @@
 #include <unicode/uchar.h>
 
 #include "kshot/core/error.hpp"
+#include "kshot/formats/text.hpp"
 
 namespace kshot {
 
@@ -21,12 +25,33 @@ std::string composed(std::string_view text) {
 }
 
 std::string folded(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return lower_case(text);
   std::string lower;
   icu::StringByteSink<std::string> sink(&lower);
   UErrorCode status = U_ZERO_ERROR;
   icu::CaseMap::utf8ToLower("", 0, text, sink, nullptr, status);
   if (U_FAILURE(status) != 0) throw Failure("cannot put '{}' in lower case: {}", text, u_errorName(status));
   return composed(lower);
+}
+
+std::vector<std::string_view> divided_at_capitals(std::string_view word) {
+  const auto decode = [&](const char*& next) {
+    return static_cast<UChar32>(boost::locale::utf::utf_traits<char>::decode(next, word.end()));
+  };
+  std::vector<std::string_view> pieces;
+  const char* start = word.begin();
+  UChar32 previous = 0;
+  for (const char* next = start; next != word.end();) {
+    const char* here = next;
+    const UChar32 code = decode(next);
+    const char* ahead = next;
+    if (u_isupper(code) != 0 &&
+        (u_islower(previous) != 0 || (u_isupper(previous) != 0 && u_islower(decode(ahead)) != 0)))
+      pieces.emplace_back(std::exchange(start, here), here);
+    previous = code;
+  }
+  pieces.emplace_back(start, word.end());
+  return pieces;
 }
 
 size_t punctuation_length(std::string_view text) {

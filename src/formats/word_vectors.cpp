@@ -1,6 +1,7 @@
 #include "kshot/formats/word_vectors.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <fstream>
 #include <ranges>
@@ -11,6 +12,7 @@
 #include "kshot/formats/archive.hpp"
 #include "kshot/formats/problems.hpp"
 #include "kshot/formats/text.hpp"
+#include "kshot/formats/unpacked_path.hpp"
 
 namespace kshot {
 namespace {
@@ -82,6 +84,12 @@ class VectorScanner {
       throw InputError("its last line has fewer than {} numbers, so it is cut short; download it again",
                        found_.dimensions);
     }
+    if (announced_words_ && *announced_words_ != lines_) {
+      throw InputError(
+          "its first line announces {} words, but it has {}; download it again, or remove that line if you "
+          "changed the file yourself",
+          *announced_words_, lines_.load());
+    }
     return std::move(found_);
   }
 
@@ -99,7 +107,10 @@ class VectorScanner {
     const bool is_header =
         fields.size() == 2 && number_in<int64_t>(fields[0]) && number_in<int64_t>(fields[1]);
     found_.dimensions = is_header ? number_in<int64_t>(fields[1]).value_or(0) : trailing_numbers(first);
-    if (is_header) text = rest;
+    if (is_header) {
+      announced_words_ = number_in<int64_t>(fields[0]);
+      text = rest;
+    }
     const std::string_view second = take_filled_line(rest);
     if (found_.dimensions <= 0 || (!second.empty() && trailing_numbers(second) != found_.dimensions)) {
       throw InputError(
@@ -109,11 +120,12 @@ class VectorScanner {
     return text;
   }
 
-  void add_wanted_lines(std::string_view text, std::vector<std::string>& lines) const {
-    while (!text.empty()) {
-      const std::string_view line = take_filled_line(text);
+  void add_wanted_lines(std::string_view text, std::vector<std::string>& lines) {
+    int64_t count = 0;
+    for (auto line = take_filled_line(text); !line.empty(); line = take_filled_line(text), ++count) {
       if (wanted_.contains(line.substr(0, line.find_first_of(field_gaps)))) lines.emplace_back(line);
     }
+    lines_ += count;
   }
 
   void add(std::string_view line) {
@@ -135,6 +147,9 @@ class VectorScanner {
   std::unordered_set<std::string_view> wanted_;
   WordVectors found_;
   std::string last_line_;
+  /// From the header of a word2vec or fastText file.
+  std::optional<int64_t> announced_words_;
+  std::atomic<int64_t> lines_ = 0;
 };
 
 /// A zip file's only member, apart from clutter and notes. Empty for a file that is merely compressed.
@@ -142,8 +157,7 @@ std::string sole_member(const fs::path& path) {
   if (!is_archive(path)) return "";
   std::vector<std::string> names;
   for (ArchiveReader reader(path); reader.next();) {
-    const std::string stem = lower_case(fs::path(reader.name()).stem().string());
-    if (!is_clutter(reader.name()) && stem != "readme" && stem != "license") names.push_back(reader.name());
+    if (!is_beside_the_data(reader.name())) names.push_back(reader.name());
   }
   if (names.empty()) throw InputError("it is empty");
   if (names.size() > 1) {
@@ -156,7 +170,8 @@ void scan_member(const fs::path& path, const std::string& member, VectorScanner&
   ArchiveReader reader(path);
   do {
     if (!reader.next()) throw InputError("it has no file named {}", member);
-  } while (!member.empty() && reader.name() != member);
+  } while (!member.empty() &&
+           fs::path(reader.name()).lexically_normal() != fs::path(member).lexically_normal());
   std::string text;
   for (auto block = reader.read_some(); !block.empty(); block = reader.read_some()) {
     text += block;
@@ -175,9 +190,8 @@ void scan_member(const fs::path& path, const std::string& member, VectorScanner&
 }  // namespace
 
 WordVectors read_word_vectors(const fs::path& path, const std::set<std::string>& wanted) {
-  fs::path file = path;
-  while (!fs::exists(file) && file.has_parent_path()) file = file.parent_path();
-  if (!fs::is_regular_file(file) || !is_archive(file)) file = path;
+  const fs::path archive = archive_in(path);
+  const fs::path& file = archive.empty() ? path : archive;
   const MappedFile mapped(file);
   return reading(file, [&] {
     VectorScanner scanner(wanted);

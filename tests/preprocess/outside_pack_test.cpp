@@ -76,6 +76,17 @@ TEST_F(SmallPack, OtherNamesNeedThePacksVectors) {
   EXPECT_THROW(prepare_class_vectors({"Big_dog"}, root / "other.txt", details), InputError);
 }
 
+TEST_F(SmallPack, OtherNamesGetThePacksWords) {
+  write_file(root / "names.txt", "cat kitten, big cat\n");
+  pack_words({.pack = pack, .glove = root / "glove.txt", .names = root / "names.txt"});
+  const auto vectors_of = [&](const std::vector<std::string>& names) {
+    return prepare_class_vectors(names, root / "glove.txt", Pack(pack).part_details("words")).values;
+  };
+  EXPECT_EQ(vectors_of({"cat", "dog"}), Pack(pack).word_vectors().values);
+  EXPECT_EQ(vectors_of({"cat", "BigDog", "grey, cat"}), (std::vector<float>{4, 5, 5, 6, 3, 4}));
+  EXPECT_THROW(vectors_of({"1", "2"}), InputError);
+}
+
 TEST_F(SmallPack, OtherCaptionsNeedThePacksVectors) {
   write_file(root / "own.csv", "image,text\ndog/1.png,Grey dog\n");
   pack_text({.pack = pack, .glove = root / "glove.txt", .captions = root / "own.csv"});

@@ -2,6 +2,8 @@ import csv
 import io
 import itertools
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -200,3 +202,32 @@ def test_a_caption_names_a_numbered_class(kshot, pack, tmp_path):
     captions = write(tmp_path / "captions.csv", "class,text\n01 red,a red animal\n02 blue,a small animal\n")
     kshot("pack", "text", folder, "--glove", write_glove(tmp_path / "g.txt", WORDS), "--captions", captions)
     assert Packed(folder).details("text")["captions_naming_their_class"] == 1
+
+
+@pytest.mark.parametrize("form", [tree, table, json_lines])
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_works_like_what_it_holds(add_text, tmp_path, form, kind):
+    inner = form(tmp_path / "loose").name
+    write(tmp_path / "loose/README.txt", "Read me")
+    archive = Path(shutil.make_archive(tmp_path / "captions", kind, tmp_path / "loose"))
+    for path in (archive, archive / inner):
+        packed, _ = add_text("--captions", path)
+        assert words_of(packed) == EXPECTED
+        assert not (packed.folder / ".staging").exists()
+
+
+def test_attributes_in_an_archive(add_text, cub, tmp_path):
+    write(cub / "attributes/class_attribute_labels_continuous.txt", "0 0 80\n" * 7)
+    packed, _ = add_text("--attributes", shutil.make_archive(tmp_path / "birds", "gztar", cub.parent))
+    assert words_of(packed) == ["wing color blue"] * 21
+
+
+def test_null_captions_are_named(add_text, tmp_path):
+    def lines(*texts):
+        rows = [json.dumps({"image": f"ant_{i}", "text": text}) for i, text in enumerate(texts)]
+        return write(tmp_path / "a.jsonl", "\n".join(rows))
+
+    packed, said = add_text("--captions", lines("red", None, ["blue", None]))
+    assert words_of(packed)[:3] == ["red", "", "blue"]
+    assert "2 null captions, which are left out: line 2, line 3" in said
+    assert "line 2: its text is not" in add_text("--captions", lines("red", {"lang": "en"}), code=2)

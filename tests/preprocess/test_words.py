@@ -33,25 +33,22 @@ def test_the_papers_rule(pack, add_words, tmp_path):
     expected = {
         "house finch, linnet": mean("house", "finch"),
         "house sparrow, linnet": mean("linnet"),
-        "001.Black_footed_Albatross": mean("black", "footed"),
+        "Black_footed_Albatross": mean("black", "footed"),
         "sloth, three-toed sloth": mean("three", "toed"),
         "T-shirt": mean("t-shirt"),
         "Paris": mean("Paris"),
     }
-    root = write_folders(tmp_path / "data/train", random_images([*expected, "komondor"], 1, 4))
-    vectors, said = add_words(pack(root))
-    for name, vector in expected.items():
-        np.testing.assert_allclose(vectors[name], vector, atol=1e-6, err_msg=name)
-    listed = {line.split(":")[0].strip() for line in said.splitlines()[1:]}
-    assert listed == {
-        "house sparrow, linnet",
-        "001.Black_footed_Albatross",
-        "sloth, three-toed sloth",
-        "komondor",
-    }
+    ids = {f"id{i}": name for i, name in enumerate(expected)}
+    names = write(tmp_path / "names.txt", "".join(f"{id} {name}\n" for id, name in ids.items()))
+    root = write_folders(tmp_path / "data/train", random_images([*ids, "komondor"], 1, 4))
+    vectors, said = add_words(pack(root), "--names", names)
+    for id, name in ids.items():
+        np.testing.assert_allclose(vectors[id], expected[name], atol=1e-6, err_msg=name)
+    assert {line.split(":")[0].strip() for line in said.splitlines()[1:]} == {"id1", "id2", "id3", "komondor"}
 
     write_folders(root, random_images(["ant"], 1, 5))
-    np.testing.assert_array_equal(add_words(pack(root))[0]["komondor"], vectors["komondor"])
+    again = add_words(pack(root), "--names", names)[0]
+    np.testing.assert_array_equal(again["komondor"], vectors["komondor"])
     assert 0 < np.abs(vectors["komondor"]).max() < 1
 
 
@@ -89,6 +86,7 @@ def test_each_form_of_file(pack, source, add_words, tmp_path, form):
 def test_a_long_file_is_read_in_order(pack, source, add_words, tmp_path, name):
     filler = (b"filler" * 100 + b" 0 0 0 0\n") * 3000
     content = filler.join(GLOVE.splitlines(keepends=True)[:8]) + filler + b"ant 9 9 9 9\n"
+    content = b"%d 4\n" % content.count(b"\n") + content
     glove = write(tmp_path / name, gzip.compress(content, 1) if name.endswith(".gz") else content)
     for word, vector in add_words(pack(source), glove=glove)[0].items():
         np.testing.assert_allclose(vector, VECTORS[word], atol=1e-6)
@@ -100,6 +98,8 @@ def test_a_long_file_is_read_in_order(pack, source, add_words, tmp_path, name):
         (GLOVE[:-12], "cut short"),
         (gzip.compress(GLOVE)[:-30], "cut short"),
         (gzip.compress(GLOVE, 0).replace(b"cat ", b"cot "), "damaged"),
+        (b"25 4\n" + GLOVE, "announces 25 words, but it has 20"),
+        (gzip.compress(b"19 4\n" + GLOVE + b"\n\n"), "announces 19 words, but it has 20"),
         (b"<html>Not found", "web page"),
         (b"", "doesn't start with lines of a word"),
         (b"20 4\nant \x00\x00\x80\x3f\x00\x00", "binary word2vec"),
@@ -140,7 +140,7 @@ def test_wordnet_ids_need_names(pack, add_words, tmp_path, line):
 
 def test_names_that_do_not_fit(refused, source, tmp_path):
     assert "names none of the classes" in refused(source, "--names", write(tmp_path / "a.txt", "n01 finch\n"))
-    assert "names none" in refused(source, "--names", write(tmp_path / "a.txt", "cat, true cat\tcat\n"))
+    assert "names none" in refused(source, "--names", write(tmp_path / "a.txt", "cat, true cat\tfeline\n"))
     assert "lines 1 and 2 both" in refused(
         source, "--names", write(tmp_path / "b.txt", "ant emmet\nant bug\n")
     )

@@ -94,6 +94,20 @@ def test_one_npz_for_each_image(kshot, pack, tmp_path, save, transposed):
         save(path, x=x, bbox=one["boxes"], image_h=480, image_w=640, info={"pickled": True})
     kshot("pack", "regions", pack, "--from", tmp_path / "npz")
     assert_holds(pack, drawn)
+    archive = shutil.make_archive(tmp_path / "all", "zip", tmp_path, "npz")
+    assert "already has this version" in kshot("pack", "regions", pack, "--from", archive).stderr
+
+
+def test_tables_in_an_archive(kshot, pack, tmp_path):
+    drawn = draw(pack)
+    rows = list(bottom_up_rows(drawn))
+    (tmp_path / "tables").mkdir()
+    write_table(tmp_path / "tables/a.tsv", rows[:2])
+    write_table(tmp_path / "tables/b.tsv", rows[2:])
+    archive = shutil.make_archive(tmp_path / "all", "gztar", tmp_path, "tables")
+    assert "its own --from" in kshot("pack", "regions", pack, "--from", archive, code=2).stderr
+    kshot("pack", "regions", pack, "--from", f"{archive}/a.tsv", "--from", f"{archive}/tables/b.tsv")
+    assert_holds(pack, drawn)
 
 
 HEADINGS = ["Image ID", "image_w", "image_h", "num_boxes", "boxes", "features"]

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kshot {
 
@@ -11,6 +12,9 @@ std::string composed(std::string_view text);
 
 /// What names are compared by: composed, and in lower case.
 std::string folded(std::string_view text);
+
+/// "SeaLake" gives "Sea" and "Lake", and "DVDPlayer" gives "DVD" and "Player".
+std::vector<std::string_view> divided_at_capitals(std::string_view word);
 
 /// The bytes of the white space or punctuation that the text starts with, or 0.
 size_t punctuation_length(std::string_view text);

@@ -20,8 +20,9 @@ struct PackWordsOptions {
 
 void pack_words(const PackWordsOptions& options);
 
-/// A row for each of these class names, made as those of the part that `details` describes were. Says which
-/// needed a fallback, and throws an InputError if `glove` has other vectors than that part was made from.
+/// A row for each of these class names, made as those of the part that `details` describes were. A class of
+/// that pack gets the words that it had there. Says which needed a fallback, and throws an InputError if
+/// `glove` has other vectors than that part was made from.
 FloatTable prepare_class_vectors(const std::vector<std::string>& names, const std::filesystem::path& glove,
                                  const nlohmann::json& details);
 
