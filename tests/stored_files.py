@@ -38,6 +38,54 @@ words.enabled = true
 """
 
 
+# Runs of the other methods, in an archive of their own beside the release's. Their recipes have idle keys too.
+METHOD_RECIPE = """base = "{base}"
+backbone.name = "conv4"
+backbone.init = "narrow.safetensors"
+episode.ways = 3
+episode.queries = 3
+eval.ways = 3
+eval.queries = 3
+eval.episodes = 20
+train.steps = 12
+train.episodes_per_step = 2
+train.validate_every = 3
+train.validation_episodes = 4
+train.log_every = 2
+pretrain.batch = 16
+pretrain.group = 8
+threads = 1
+device = "cpu"
+"""
+METHOD_RUNS = {
+    "best": ["best.toml", "pretrain.epochs=2", "eval.shots=1,2"],
+    "maml": ["maml.toml"],
+    "half-trained-maml": ["maml.toml"],
+}
+METHOD_SWEEP = """base = "protonet.toml"
+reference = "protonet"
+grid.head.alpha = [1, 4]
+[variants.protonet]
+[variants.maml]
+base = "maml.toml"
+[variants.best]
+base = "best.toml"
+pretrain.epochs = 2
+eval.shots = [1]
+grid.head.alpha = [1]
+grid.ridge.word_shots = [0, 3]
+"""
+
+
+def method_words(folder, run):
+    recipe, *settings = METHOD_RUNS[run]
+    return ["train", str(folder / recipe), "--data", str(folder / "pack"), "--out", str(folder / run), *settings]
+
+
+def method_sweep_words(folder):
+    return ["sweep", folder / "methods.toml", "--data", folder / "pack", "--out", folder / "methods"]
+
+
 def shared_words(folder):
     return ["--data", folder / "pack", *TINY, *SMALL, f"backbone.init={folder / 'narrow.safetensors'}"]
 
@@ -75,6 +123,23 @@ def write_narrow_weights(kshot, folder, channels=4):
     shutil.rmtree(folder / "wide")
 
 
+def train_half_way(kshot, words, run):
+    last = run / "last.safetensors"
+    assert interrupt(kshot, words, last, lambda process: process.send_signal(signal.SIGUSR1))[0] == 75
+
+
+def write_method_files(kshot, folder):
+    for name, base in (("best", "best-conv4"), ("maml", "maml"), ("protonet", "protonet")):
+        (folder / f"{name}.toml").write_text(METHOD_RECIPE.format(base=base))
+    for run in ("best", "maml"):
+        kshot(*method_words(folder, run))
+        kshot("export", folder / run, "--scores", "--out", folder / f"{run}.h5")
+    train_half_way(kshot, method_words(folder, "half-trained-maml"), folder / "half-trained-maml")
+    (folder / "methods.toml").write_text(METHOD_SWEEP)
+    kshot(*method_sweep_words(folder))
+    (folder / "methods.json").write_text(kshot("collect", folder / "methods", "--format", "json").stdout)
+
+
 def write_stored_files(kshot, folder):
     write_pack(kshot, folder)
     write_narrow_weights(kshot, folder)
@@ -82,22 +147,32 @@ def write_stored_files(kshot, folder):
         kshot(*train_words(folder, run))
         kshot("export", folder / run, "--scores", "--out", folder / f"{run}.h5")
     (folder / "pretrained/last.safetensors").unlink()
-    words, last = train_words(folder, "half-trained"), folder / "half-trained/last.safetensors"
-    assert interrupt(kshot, words, last, lambda process: process.send_signal(signal.SIGUSR1))[0] == 75
+    train_half_way(kshot, train_words(folder, "half-trained"), folder / "half-trained")
     (folder / "sweep.toml").write_text(SWEEP)
     kshot(*sweep_words(folder))
     (folder / "report.json").write_text(kshot("collect", folder / "sweep", "--format", "json").stdout)
 
 
+def add_archive(kshot, path, write, folder):
+    """Archives what `write` adds to `folder`. An archive that exists is unpacked there instead."""
+    if path.exists():
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
+        return
+    before = set(folder.iterdir())
+    write(kshot, folder)
+    shutil.rmtree(*folder.glob("*/jobs/program-*"))
+    path.parent.mkdir(exist_ok=True)
+    with tarfile.open(path, "x:xz") as archive:
+        for entry in sorted(set(folder.iterdir()) - before):
+            archive.add(entry, entry.name)
+
+
 def add_release(kshot):
-    version = kshot("--version").stdout.split()[1]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        tarfile.open(RELEASES / f"{version}.tar.xz", "x:xz") as archive,
-    ):
-        write_stored_files(kshot, Path(folder))
-        shutil.rmtree(*Path(folder).glob("sweep/jobs/program-*"))
-        archive.add(folder, ".")
+    name = f"{kshot('--version').stdout.split()[1]}.tar.xz"
+    with tempfile.TemporaryDirectory() as folder:
+        add_archive(kshot, RELEASES / name, write_stored_files, Path(folder))
+        add_archive(kshot, RELEASES / "methods" / name, write_method_files, Path(folder))
 
 
 if __name__ == "__main__":
