@@ -14,7 +14,7 @@ foreach(resource ${RESOURCES})
   string(APPEND entries "{\"${resource}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
 
-file(WRITE ${OUTPUT} "#include \"kshot/core/program.hpp\"
+file(WRITE ${OUTPUT} "#include \"core/program.hpp\"
 namespace kshot {
 std::string_view program_version() { return \"${VERSION}\"; }
 // The installed library has its own.

@@ -5,14 +5,17 @@ get_target_property(parts kshot_cli KSHOT_CLOSURE)
 add_library(kshot_archive STATIC src/cli/outside/source_hash.cpp)
 target_link_libraries(kshot_archive PUBLIC ${parts})
 set_target_properties(kshot_archive PROPERTIES OUTPUT_NAME kshot)
+add_library(kshot_main STATIC src/cli/main.cpp)
+target_link_libraries(kshot_main PRIVATE kshot_plain)
+set_target_properties(kshot_main PROPERTIES EXPORT_NAME main)
 # The launcher builds only the program, and its build folder can be installed.
-add_dependencies(kshot kshot_archive)
+add_dependencies(kshot kshot_archive kshot_main)
 
 # Recipes and templates are compiled in.
 install(TARGETS kshot DESTINATION bin)
 install(TARGETS kshot-whole DESTINATION libexec)
 
-install(TARGETS kshot_archive ${parts} kshot_plain kshot_torch EXPORT kshot-targets ARCHIVE DESTINATION lib)
+install(TARGETS kshot_archive kshot_main ${parts} kshot_plain kshot_torch EXPORT kshot-targets ARCHIVE DESTINATION lib)
 install(DIRECTORY include/kshot DESTINATION include)
 install(EXPORT kshot-targets NAMESPACE kshot:: DESTINATION lib/cmake/kshot)
 configure_file(cmake/kshot-config.cmake.in package/kshot-config.cmake @ONLY)

@@ -2,7 +2,8 @@
 
 add_library(kshot_plain INTERFACE)
 target_include_directories(kshot_plain INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_options(kshot_plain INTERFACE
   "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>>")
 target_link_libraries(kshot_plain INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

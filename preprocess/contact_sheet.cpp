@@ -1,11 +1,11 @@
 #include <cmath>
 #include <optional>
 
-#include "kshot/core/parallel.hpp"
-#include "kshot/preprocess/inspect.hpp"
-#include "kshot/preprocess/source_images.hpp"
-#include "kshot/store/pack_regions.hpp"
-#include "lettering.hpp"
+#include "core/parallel.hpp"
+#include "preprocess/bitmap_font.hpp"
+#include "preprocess/inspect.hpp"
+#include "preprocess/sources/source_images.hpp"
+#include "store/pack_regions.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "copies.hpp"
+#include "preprocess/copies.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "kshot/formats/problems.hpp"
+#include "formats/problems.hpp"
 
 namespace kshot {
 

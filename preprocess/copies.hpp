@@ -7,8 +7,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "image_shards.hpp"
-#include "kshot/store/pack.hpp"
+#include "preprocess/image_shards.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 

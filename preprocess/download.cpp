@@ -1,4 +1,4 @@
-#include "kshot/preprocess/download.hpp"
+#include "preprocess/download.hpp"
 
 #include <array>
 #include <chrono>
@@ -8,11 +8,11 @@
 #include <curl/curl.h>
 #include <openssl/evp.h>
 
+#include "core/files.hpp"
+#include "core/program.hpp"
+#include "core/progress.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

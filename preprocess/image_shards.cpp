@@ -1,11 +1,11 @@
-#include "image_shards.hpp"
+#include "preprocess/image_shards.hpp"
 
 #include <mutex>
 
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
+#include "formats/hdf5.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/hdf5.hpp"
 
 namespace kshot {
 namespace {

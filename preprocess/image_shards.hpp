@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/preprocess/image_source.hpp"
+#include "core/files.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 

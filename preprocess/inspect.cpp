@@ -1,11 +1,12 @@
-#include "kshot/preprocess/inspect.hpp"
+#include "preprocess/inspect.hpp"
 
 #include <algorithm>
 
 #include <fmt/ranges.h>
 
-#include "kshot/formats/problems.hpp"
-#include "kshot/store/pack_manifest.hpp"
+#include "formats/problems.hpp"
+#include "store/pack_manifest.hpp"
+#include "store/pack_versions.hpp"
 
 namespace kshot {
 namespace {
@@ -35,18 +36,24 @@ std::string describe_duplicates(const nlohmann::json& groups) {
   return groups.size() > most_lines ? text + "  'kshot inspect --json' lists the rest\n" : text;
 }
 
-std::string describe_images(const Pack& pack) {
-  const nlohmann::json& preparation = pack.preparation();
-  std::string text =
-      fmt::format("{} images of {}×{}{} in {} classes; splits: {}\n", pack.image_count(), pack.width(),
-                  pack.height(), preparation.value("crop", false) ? ", cropped to their boxes," : "",
-                  pack.classes().size(), preparation.value("splits", ""));
+std::string describe_counts(const Pack& pack) {
+  std::string text;
   for (const auto split : pack_splits) {
     const nlohmann::json counts = split_summary(pack, split);
     text += fmt::format("  {:<5} {:>4} classes {:>7} images, {} to {} a class\n", split,
                         counts.value("classes", 0), counts.value("images", 0),
                         counts.value("smallest_class", 0), counts.value("largest_class", 0));
   }
+  return text;
+}
+
+std::string describe_images(const Pack& pack) {
+  const nlohmann::json& preparation = pack.preparation();
+  std::string text =
+      fmt::format("{} images of {}×{}{} in {} classes; splits: {}\n", pack.image_count(), pack.width(),
+                  pack.height(), preparation.value("crop", false) ? ", cropped to their boxes," : "",
+                  pack.classes().size(), preparation.value("splits", ""));
+  text += describe_counts(pack);
   const nlohmann::json& details = pack.part_details("images");
   if (const size_t skipped = details.value("skipped", nlohmann::json()).size(); skipped > 0)
     text += fmt::format("{} bad images were skipped; manifest.json lists them\n", skipped);
@@ -62,11 +69,25 @@ std::string describe_images(const Pack& pack) {
   return text + describe_duplicates(details.value("duplicates", nlohmann::json()));
 }
 
-std::string describe_words(const nlohmann::json& details) {
+/// As in "words: 300 dimensions from glove.txt, as data.words=glove".
+std::string describe_vectors_part(const Pack& pack, std::string_view part) {
+  const nlohmann::json& details = pack.part_details(part);
+  return fmt::format("{0}: {1} dimensions from {2}, as data.{0}={3}", kind_of(part),
+                     details.value("dimensions", 0), details.value("source", ""), version_name(pack, part));
+}
+
+std::string describe_split(const Pack& pack, std::string_view part) {
+  const std::string name = version_name(pack, part);
+  const Pack view = select_split(pack, name);
+  return fmt::format("split: {}, as data.split={}\n{}", view.preparation().value("splits", ""), name,
+                     describe_counts(view));
+}
+
+std::string describe_words(const Pack& pack, std::string_view part) {
+  const nlohmann::json& details = pack.part_details(part);
   const nlohmann::json fallbacks = details.value("fallbacks", nlohmann::json::object());
   std::string text =
-      fmt::format("words: {} dimensions from {}; {} classes needed a fallback\n",
-                  details.value("dimensions", 0), details.value("source", ""), fallbacks.size());
+      fmt::format("{}; {} classes needed a fallback\n", describe_vectors_part(pack, part), fallbacks.size());
   for (const auto& [id, how] : fallbacks.items())
     text += fmt::format("  {}: {}\n", id, how.get<std::string>());
   for (const auto& ids : details.value("shared", std::vector<std::vector<std::string>>()))
@@ -113,7 +134,9 @@ nlohmann::json pack_summary(const Pack& pack) {
 
 std::string describe_part(const Pack& pack, std::string_view part) {
   if (part == "images") return describe_images(pack);
-  if (part == "words") return describe_words(pack.part_details(part));
+  if (pack.part_details(part).value("imported", false)) return describe_vectors_part(pack, part) + '\n';
+  if (kind_of(part) == "split") return describe_split(pack, part);
+  if (kind_of(part) == "words") return describe_words(pack, part);
   if (part == "text") return describe_text(pack);
   if (part == "regions") return describe_regions(pack.part_details(part));
   return fmt::format("{}: {}\n", part, pack.part_details(part).dump());

@@ -1,16 +1,17 @@
-#include "kshot/preprocess/pack_images.hpp"
+#include "preprocess/pack_images.hpp"
 
 #include <ranges>
 
-#include "copies.hpp"
-#include "image_shards.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/store/pack_manifest.hpp"
-#include "kshot/store/pack_update.hpp"
-#include "sources/splits.hpp"
-#include "text/class_names.hpp"
+#include "core/hash.hpp"
+#include "core/progress.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/copies.hpp"
+#include "preprocess/image_shards.hpp"
+#include "preprocess/sources/splits.hpp"
+#include "preprocess/text/class_names.hpp"
+#include "store/pack_manifest.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {
@@ -157,6 +158,7 @@ void pack_images(const PackImagesOptions& options) {
       {{"height", size}, {"width", size}, {"resize", "bicubic"}, {"crop", options.crop}, {"splits", splits}});
   for (const auto& source : options.sources)
     part.details["sources"].push_back(fs::canonical(source).string());
+  if (!options.name.empty()) part.details["name"] = escaped_to_utf8(options.name);
   if (options.class_level != 0) part.details["class_level"] = options.class_level;
   if (!options.columns.empty()) part.details["columns"] = options.columns;
   if (options.bits.value_or(16) != 16) part.preparation["bits"] = *options.bits;

@@ -1,4 +1,4 @@
-#include "kshot/preprocess/download.hpp"
+#include "preprocess/download.hpp"
 
 namespace kshot {
 

@@ -15,18 +15,19 @@ import numpy as np
 from conftest import Program
 from interruptions import interrupt
 from safetensors.numpy import save_file
-from toy_data import NAMES, TINY, add_regions, checkpoint, make_pack, write_texts
+from toy_data import NAMES, SMALL_AUXILIARY, TINY, add_regions, checkpoint, make_pack, write_texts
 
 RELEASES = Path(__file__).parent / "releases"
 
-SMALL = ["episode.ways=3", "eval.ways=3", "head.hidden=4", "words.hidden=4", "context.hidden=4"]
+SMALL = ["episode.ways=3", "eval.ways=3"]
 PRETRAIN = ["pretrain.epochs=2", "pretrain.batch=16", "pretrain.group=8"]
 COOPERATE = ["cooperate", "train.steps=12", "train.log_every=2", "conditioning.enabled=false"]
+COOPERATE += ["head.hidden=4", "words.hidden=4", *SMALL_AUXILIARY]
 CONDITIONED = ["conditioning.enabled=true", "conditioning.sites=last"]
 RUNS = {
     "finished": COOPERATE,
     "half-trained": COOPERATE,
-    "pretrained": ["contextual", *PRETRAIN, *CONDITIONED, "eval.shots=1,2"],
+    "pretrained": ["contextual", *PRETRAIN, *CONDITIONED, "eval.shots=1,2", "context.hidden=4"],
 }
 SWEEP = """base = "protonet"
 reference = "plain"
@@ -38,7 +39,7 @@ words.enabled = true
 """
 
 
-# Runs of the other methods, in an archive of their own beside the release's. Their recipes have idle keys too.
+# Runs of the other methods, in an archive of their own. Their recipes have idle keys too.
 METHOD_RECIPE = """base = "{base}"
 backbone.name = "conv4"
 backbone.init = "narrow.safetensors"
@@ -79,7 +80,15 @@ grid.ridge.word_shots = [0, 3]
 
 def method_words(folder, run):
     recipe, *settings = METHOD_RUNS[run]
-    return ["train", str(folder / recipe), "--data", str(folder / "pack"), "--out", str(folder / run), *settings]
+    return [
+        "train",
+        str(folder / recipe),
+        "--data",
+        str(folder / "pack"),
+        "--out",
+        str(folder / run),
+        *settings,
+    ]
 
 
 def method_sweep_words(folder):
@@ -96,7 +105,15 @@ def train_words(folder, run):
 
 
 def sweep_words(folder):
-    return ["sweep", folder / "sweep.toml", "--out", folder / "sweep", *shared_words(folder), *PRETRAIN]
+    return [
+        "sweep",
+        folder / "sweep.toml",
+        "--out",
+        folder / "sweep",
+        *shared_words(folder),
+        *PRETRAIN,
+        "words.hidden=4",
+    ]
 
 
 def write_pack(kshot, folder, images=5):

@@ -9,10 +9,10 @@ from toy_data import TINY
 LONGER = ["train.steps=100", "train.validate_every=10", "train.validation_episodes=2"]
 
 
-def sweep_words(folder, pack, text, *more, out="out", base="protonet"):
+def sweep_words(folder, pack, text, *more, out="out", base="protonet", small=TINY):
     path = folder / "sweep.toml"
     path.write_text(f'base = "{base}"\n{text}\n')
-    return ["sweep", path, "--data", pack, "--out", folder / out, *TINY, *more]
+    return ["sweep", path, "--data", pack, "--out", folder / out, *small, *more]
 
 
 def report_of(kshot, *folders):

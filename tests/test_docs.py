@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import threading
@@ -28,6 +29,12 @@ def test_the_settings_page_is_the_help_text(kshot):
     assert block("docs/settings.md", "text") == "".join(keys), "paste in the keys from kshot train --help"
 
 
+def test_the_architecture_page_shows_the_example_that_is_built():
+    assert (ROOT / "examples/two-phases/refined.cpp").read_text() in (
+        ROOT / "docs/architecture.md"
+    ).read_text()
+
+
 def test_links_lead_somewhere():
     links = [
         (page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
@@ -49,6 +56,15 @@ def test_the_python_examples_read_a_pack_and_a_run(kshot, toy_pack, tmp_path):
     assert re.fullmatch(r"(\w+)/(\1)00.png \(16, 16, 3\) \1 \(8,\)", image)
     assert weights.startswith(f"step {result['best_step']} ")
     assert "(64, 3, 3, 3)" in weights
+
+
+def test_the_features_example_leads_to_a_run(kshot, toy_pack, tmp_path):
+    shutil.copytree(toy_pack, tmp_path / "pack")
+    subprocess.run([sys.executable, "-c", block("docs/parts.md", "python")], cwd=tmp_path, check=True)
+    add, train = re.findall(r"^kshot (.*colours.*)", (ROOT / "docs/parts.md").read_text(), re.MULTILINE)
+    kshot(*add.split(), cwd=tmp_path)
+    kshot(*train.split(), "eval.queries=3", "eval.episodes=100", cwd=tmp_path)
+    assert result_of(tmp_path / "run")["results"][0]["accuracy"] > 50
 
 
 @contextmanager

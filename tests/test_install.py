@@ -1,13 +1,15 @@
 """An installed kshot, and a researcher's own program on top of it."""
 
+import json
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from sweeps import report_of, runs_in
-from toy_data import TINY, metrics_of
+from method_checks import CHECKS, make_planted_pack, methods_of
+from sweeps import report_of, runs_in, started_tasks, sweep_words
+from toy_data import TINY, metrics_of, result_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -31,14 +33,63 @@ def prefix(build, tools, tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
-@pytest.fixture(scope="module")
-def own_program(prefix, tools, tmp_path_factory):
-    folder = shutil.copytree(ROOT / "examples/own-method", tmp_path_factory.mktemp("outside") / "source")
+def build_example(name, prefix, tools, scratch):
+    folder = shutil.copytree(ROOT / "examples" / name, scratch / "source")
     options = [f"-DCMAKE_{name}={tools[name]}" for name in ("C_COMPILER", "CXX_COMPILER", "MAKE_PROGRAM")]
     options += ["-G", tools["GENERATOR"], f"-DCMAKE_PREFIX_PATH={prefix}"]
     subprocess.run([tools["COMMAND"], "-B", "build", *options], cwd=folder, check=True)
     subprocess.run([tools["COMMAND"], "--build", "build"], cwd=folder, check=True)
     return folder / "build/my-kshot"
+
+
+@pytest.fixture(scope="module")
+def own_program(prefix, tools, tmp_path_factory):
+    return build_example("own-method", prefix, tools, tmp_path_factory.mktemp("outside"))
+
+
+@pytest.fixture(scope="module")
+def two_phases(kshot, prefix, tools, tmp_path_factory):
+    return type(kshot)(build_example("two-phases", prefix, tools, tmp_path_factory.mktemp("outside")))
+
+
+def test_only_an_outside_methods_headers_are_installed(prefix):
+    headers = {str(path.relative_to(prefix / "include")): path for path in prefix.glob("include/**/*.hpp")}
+    assert 0 < len(headers) <= 40
+    for path in headers.values():
+        assert set(re.findall(r'#include "(.*)"', path.read_text())) <= headers.keys(), path
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_an_outside_method_passes_the_generic_checks(two_phases, tmp_path, check):
+    assert "refined" in methods_of(two_phases)
+    check(two_phases, make_planted_pack(two_phases, tmp_path), tmp_path, "refined", "tuned")
+
+
+def test_runs_share_each_phase_that_they_agree_on(kshot, two_phases, cluster, toy_pack, tmp_path):
+    program = type(kshot)(two_phases.path, cluster.prefix)
+    axes = "[grid]\nrefined.rounds = [0, 2]\noptimizer.lr = [1e-3, 2e-3]"
+    words = sweep_words(tmp_path, toy_pack, axes, "method=refined", "pretrain.epochs=1", "pretrain.batch=32")
+    program(*words, "--slurm", cluster.site(tmp_path), "--wait")
+    out = tmp_path / "out"
+    assert [task.split("/")[0] for task in started_tasks(out)] == ["pretrained"] * 3 + ["runs"] * 4
+    assert not list(out.glob("runs/*/*/best.safetensors"))
+    rows = report_of(kshot, out)["rows"]
+    assert sorted((row["settings"]["refined.rounds"], row["transductive"]) for row in rows) == [
+        (0, False),
+        (0, False),
+        (2, True),
+        (2, True),
+    ]
+    for form in ("md", "latex", "html", "csv"):
+        assert "transductive" in kshot("collect", out, "--format", form).stdout.lower()
+
+    run = next(run for run in runs_in(out) if result_of(run)["settings"]["refined.rounds"] == 2)
+    assert 0.2 < result_of(run)["results"][0]["confidence_mean"] < 1
+    assert "transductive" in program("eval", run).stdout
+    images = toy_pack.parent / "images"
+    assert json.loads(program("predict", run, "--support", images, images / "ant", "--json").stdout)[
+        "transductive"
+    ]
 
 
 def test_an_installation_needs_nothing_of_the_checkout(kshot, prefix, toy_pack, tmp_path):

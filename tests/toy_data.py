@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import re
 
 import numpy as np
 import torch
@@ -21,11 +22,25 @@ TINY = [
     "train.validation_episodes=4",
     "eval.episodes=20",
     "eval.queries=3",
-    "auxiliary.images=16",
-    "auxiliary.group=4",
     "threads=1",
     "device=cpu",
 ]
+
+
+# The same for a run that trains on no episodes.
+TINY_FIT = [word for word in TINY if not word.startswith(("episode.", "train.")) or "validation_" in word]
+SMALL_AUXILIARY = ["auxiliary.images=16", "auxiliary.group=4"]
+
+
+def write_recipe(path, base, *assignments):
+    """A recipe file may have keys that its run doesn't read, which the command line may not."""
+    values = dict(assignment.split("=") for assignment in assignments)
+    lines = [
+        f"{key} = {value if re.fullmatch(r'true|false|[-\d\[].*', value) else json.dumps(value)}"
+        for key, value in values.items()
+    ]
+    path.write_text("\n".join([f'base = "{base}"', *lines, ""]))
+    return path
 
 
 def write_images(folder, names=NAMES, images=12, size=16, noise=60, seed=0):
@@ -74,11 +89,9 @@ def metrics_of(run):
 
 
 def assert_same_run(one, other):
-    for name in ("last", "best"):
-        tensors, expected = (
-            checkpoint(one / f"{name}.safetensors")[0],
-            checkpoint(other / f"{name}.safetensors")[0],
-        )
+    names = {path.name for run in (one, other) for path in run.glob("*.safetensors")}
+    for name in {"best.safetensors", *names}:
+        tensors, expected = checkpoint(one / name)[0], checkpoint(other / name)[0]
         assert tensors.keys() == expected.keys()
         for key, tensor in tensors.items():
             assert tensor.tobytes() == expected[key].tobytes(), f"{name}: {key}"

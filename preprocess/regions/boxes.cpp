@@ -1,4 +1,4 @@
-#include "kshot/regions/boxes.hpp"
+#include "preprocess/regions/boxes.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,15 +1,15 @@
-#include "kshot/regions/detect_regions.hpp"
+#include "preprocess/regions/detect_regions.hpp"
 
-#include "kshot/comm/collective.hpp"
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/model/device_setup.hpp"
-#include "kshot/preprocess/source_images.hpp"
-#include "kshot/regions/detection_work.hpp"
-#include "kshot/regions/detector_weights.hpp"
-#include "kshot/store/pack_update.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "preprocess/regions/detection_work.hpp"
+#include "preprocess/regions/detector_weights.hpp"
+#include "preprocess/sources/source_images.hpp"
+#include "runtime/collective.hpp"
+#include "runtime/device_setup.hpp"
+#include "store/pack_update.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {

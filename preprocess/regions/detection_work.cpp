@@ -1,10 +1,10 @@
-#include "kshot/regions/detection_work.hpp"
+#include "preprocess/regions/detection_work.hpp"
 
 #include <ATen/ATen.h>
 
-#include "kshot/comm/stop_signal.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
 
 namespace kshot {
 namespace {

@@ -1,13 +1,13 @@
-#include "kshot/regions/detector.hpp"
+#include "preprocess/regions/detector.hpp"
 
 #include <map>
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
 
-#include "kshot/ops/image_transform.hpp"
 #include "kshot/ops/layout.hpp"
-#include "kshot/regions/half_features.hpp"
+#include "ops/image_transform.hpp"
+#include "preprocess/regions/half_features.hpp"
 
 namespace kshot {
 namespace {

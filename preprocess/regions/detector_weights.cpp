@@ -1,4 +1,4 @@
-#include "kshot/regions/detector_weights.hpp"
+#include "preprocess/regions/detector_weights.hpp"
 
 #include <ATen/ATen.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "kshot/regions/feature_pyramid.hpp"
+#include "preprocess/regions/feature_pyramid.hpp"
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>

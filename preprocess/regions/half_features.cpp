@@ -1,4 +1,4 @@
-#include "kshot/regions/half_features.hpp"
+#include "preprocess/regions/half_features.hpp"
 
 #include <ATen/ATen.h>
 

@@ -1,21 +1,21 @@
-#include "kshot/regions/import_regions.hpp"
+#include "preprocess/regions/import_regions.hpp"
 
 #include <list>
 #include <numeric>
 
 #include <ATen/ATen.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unpacked_path.hpp"
-#include "kshot/preprocess/image_index.hpp"
-#include "kshot/regions/half_features.hpp"
-#include "kshot/regions/region_files.hpp"
-#include "kshot/regions/region_shards.hpp"
-#include "kshot/store/pack_update.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unpacked_path.hpp"
+#include "preprocess/regions/half_features.hpp"
+#include "preprocess/regions/region_files.hpp"
+#include "preprocess/regions/region_shards.hpp"
+#include "preprocess/sources/image_index.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/regions/proposals.hpp"
+#include "preprocess/regions/proposals.hpp"
 
 #include <cmath>
 

@@ -1,11 +1,11 @@
 #include <fmt/ranges.h>
 
+#include "core/files.hpp"
+#include "formats/archive.hpp"
+#include "formats/npy.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/npy.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/regions/region_files.hpp"
+#include "preprocess/regions/region_files.hpp"
 
 namespace kshot {
 namespace {

@@ -1,9 +1,9 @@
-#include "kshot/regions/region_shards.hpp"
+#include "preprocess/regions/region_shards.hpp"
 
 #include <algorithm>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
+#include "core/files.hpp"
+#include "core/hash.hpp"
 
 namespace kshot {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <openssl/evp.h>
 
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/nd_array.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/regions/region_files.hpp"
+#include "formats/archive.hpp"
+#include "formats/csv.hpp"
+#include "formats/nd_array.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/regions/region_files.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/regions/roi_align.hpp"
+#include "preprocess/regions/roi_align.hpp"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "array_images.hpp"
+#include "preprocess/sources/array_images.hpp"
 
 #include <fstream>
 

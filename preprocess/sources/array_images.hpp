@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "kshot/core/files.hpp"
-#include "kshot/formats/pickle.hpp"
-#include "kshot/preprocess/image_source.hpp"
+#include "core/files.hpp"
+#include "formats/pickle.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 

@@ -1,10 +1,10 @@
 #include <ranges>
 
-#include "image_lists.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "splits.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/image_lists.hpp"
+#include "preprocess/sources/splits.hpp"
 
 namespace kshot {
 namespace {

@@ -1,7 +1,7 @@
-#include "array_images.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "source_forms.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/array_images.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {

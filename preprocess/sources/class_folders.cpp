@@ -1,11 +1,11 @@
-#include "class_folders.hpp"
+#include "preprocess/sources/class_folders.hpp"
 
 #include <algorithm>
 #include <ranges>
 
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "source_forms.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {

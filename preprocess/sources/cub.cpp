@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "cub_tables.hpp"
-#include "image_lists.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "source_forms.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/cub_tables.hpp"
+#include "preprocess/sources/image_lists.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {

@@ -1,9 +1,9 @@
-#include "cub_tables.hpp"
+#include "preprocess/sources/cub_tables.hpp"
 
 #include <cmath>
 
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {

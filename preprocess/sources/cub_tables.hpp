@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
 
 namespace kshot {
 

@@ -1,12 +1,12 @@
-#include "image_files.hpp"
+#include "preprocess/sources/image_files.hpp"
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 
+#include "formats/archive.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/preprocess/image_source.hpp"
+#include "core/files.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 

@@ -1,11 +1,11 @@
-#include "kshot/preprocess/image_index.hpp"
+#include "preprocess/sources/image_index.hpp"
 
 #include <algorithm>
 
-#include "image_files.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/image_files.hpp"
 
 namespace kshot {
 namespace {

@@ -1,13 +1,15 @@
-#include "image_lists.hpp"
+#include "preprocess/sources/image_lists.hpp"
 
 #include <algorithm>
 
-#include "class_folders.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
+#include <boost/algorithm/string/erase.hpp>
+
+#include "core/progress.hpp"
+#include "formats/csv.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/class_folders.hpp"
 
 namespace kshot {
 namespace {
@@ -39,6 +41,11 @@ std::vector<std::string> paths_below_shared_folders(const std::vector<SourceImag
   std::vector<std::string> paths;
   for (const auto& image : images) paths.push_back(image.id.substr(shared.rfind('/') + 1));
   return paths;
+}
+
+std::string without_spaces(std::string text) {
+  for (const char* space : {" ", "\t", "\n", "\u00a0"}) boost::erase_all(text, space);
+  return text;
 }
 
 SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
@@ -149,9 +156,10 @@ void add_listed_images(const ImageList& rows, const ImageFinder& finder, Dataset
     const std::string own = composed(row.class_id);
     const std::string folder = composed(fs::path(image.id).parent_path().filename().string());
     // "Cat" beside "cat" is a slip, unless the images of both lie in folders of just those names.
-    const auto& [first, is_a_folder] = spellings.try_emplace(folded(own), own, folder == own).first->second;
+    const auto& [first, is_a_folder] =
+        spellings.try_emplace(without_spaces(folded(own)), own, folder == own).first->second;
     if (first != own && !(is_a_folder && folder == own))
-      throw InputError("the classes '{}' and '{}' differ only in letter case", first, row.class_id);
+      throw InputError("the classes '{}' and '{}' differ only in letter case or spaces", first, row.class_id);
     if (row.name.find_first_of("/\\") == std::string::npos && folded(folder) != folded(own) &&
         classes.contains(folder))
       throw InputError("there is no image '{}' of the class '{}', only {}", row.name, row.class_id, image.id);

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "kshot/formats/csv.hpp"
-#include "kshot/preprocess/image_index.hpp"
-#include "source_forms.hpp"
+#include "formats/csv.hpp"
+#include "preprocess/sources/image_index.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 

@@ -1,14 +1,14 @@
-#include "kshot/preprocess/image_source.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 #include <algorithm>
 #include <array>
 #include <unordered_map>
 
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "source_forms.hpp"
+#include "formats/archive.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {
@@ -61,7 +61,7 @@ struct Form {
   bool (*read)(const Source&, Dataset&);
 };
 
-/// Those that a file gives away come first. Class folders are what remains.
+/// Layouts that have a distinctive file are tried first, and class folders last.
 constexpr auto forms = std::to_array<Form>({{"CIFAR-100", read_cifar},
                                             {"tieredImageNet", read_tiered_imagenet},
                                             {"pickles", read_split_pickles},

@@ -1,8 +1,8 @@
-#include "image_files.hpp"
-#include "image_lists.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/json.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/image_files.hpp"
+#include "preprocess/sources/image_lists.hpp"
 
 namespace kshot {
 namespace {

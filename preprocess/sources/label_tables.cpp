@@ -1,10 +1,10 @@
 #include <fstream>
 #include <ranges>
 
-#include "class_folders.hpp"
-#include "image_lists.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/class_folders.hpp"
+#include "preprocess/sources/image_lists.hpp"
 
 namespace kshot {
 namespace {

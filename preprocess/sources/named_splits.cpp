@@ -1,8 +1,8 @@
 #include <array>
 
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "splits.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/splits.hpp"
 
 namespace kshot {
 namespace {

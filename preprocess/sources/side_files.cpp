@@ -1,7 +1,7 @@
-#include "class_folders.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "source_forms.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/class_folders.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 

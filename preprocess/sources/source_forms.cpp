@@ -1,8 +1,8 @@
-#include "source_forms.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
+#include "formats/archive.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "image_files.hpp"
-#include "kshot/preprocess/image_source.hpp"
+#include "preprocess/sources/image_files.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 

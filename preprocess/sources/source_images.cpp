@@ -1,9 +1,9 @@
-#include "kshot/preprocess/source_images.hpp"
+#include "preprocess/sources/source_images.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "kshot/core/error.hpp"
-#include "kshot/preprocess/image_index.hpp"
+#include "preprocess/sources/image_index.hpp"
 
 namespace kshot {
 namespace {

@@ -1,12 +1,12 @@
 #include <ranges>
 
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "source_forms.hpp"
-#include "splits.hpp"
+#include "formats/csv.hpp"
+#include "formats/json.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/source_forms.hpp"
+#include "preprocess/sources/splits.hpp"
 
 namespace kshot {
 namespace {

@@ -1,9 +1,9 @@
 #include <array>
 
-#include "array_images.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "source_forms.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/array_images.hpp"
+#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {

@@ -1,11 +1,11 @@
-#include "splits.hpp"
+#include "preprocess/sources/splits.hpp"
 
 #include <numeric>
 
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/store/pack.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/preprocess/image_source.hpp"
-#include "kshot/preprocess/pack_images.hpp"
+#include "core/files.hpp"
+#include "preprocess/pack_images.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 

@@ -1,10 +1,10 @@
-#include "array_images.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/npy.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/store/pack.hpp"
-#include "source_forms.hpp"
+#include "formats/archive.hpp"
+#include "formats/npy.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/array_images.hpp"
+#include "preprocess/sources/source_forms.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 namespace {

@@ -1,7 +1,7 @@
-#include "../sources/cub_tables.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/text.hpp"
-#include "text_sources.hpp"
+#include "preprocess/sources/cub_tables.hpp"
+#include "preprocess/text/text_sources.hpp"
 
 namespace kshot {
 namespace {

@@ -1,10 +1,10 @@
-#include "../sources/image_files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "text_sources.hpp"
+#include "core/progress.hpp"
+#include "formats/csv.hpp"
+#include "formats/json.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/sources/image_files.hpp"
+#include "preprocess/text/text_sources.hpp"
 
 namespace kshot {
 namespace {

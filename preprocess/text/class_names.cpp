@@ -1,15 +1,15 @@
-#include "class_names.hpp"
+#include "preprocess/text/class_names.hpp"
 
 #include <map>
 #include <set>
 #include <unordered_map>
 
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "kshot/formats/unpacked_path.hpp"
-#include "name_words.hpp"
+#include "core/progress.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "formats/unpacked_path.hpp"
+#include "preprocess/text/name_words.hpp"
 
 namespace kshot {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/store/pack.hpp"
+#include "core/files.hpp"
+#include "formats/csv.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 

@@ -1,7 +1,7 @@
-#include "class_names.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/json.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "preprocess/text/class_names.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "name_words.hpp"
+#include "preprocess/text/name_words.hpp"
 
 #include <array>
 #include <cmath>
@@ -6,9 +6,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "tokens.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/text/tokens.hpp"
 
 namespace kshot {
 namespace {

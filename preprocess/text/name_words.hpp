@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/store/pack.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 

@@ -1,14 +1,14 @@
-#include "kshot/preprocess/pack_text.hpp"
+#include "preprocess/text/pack_text.hpp"
 
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/unpacked_path.hpp"
-#include "kshot/preprocess/image_index.hpp"
-#include "kshot/store/pack_update.hpp"
-#include "name_words.hpp"
-#include "text_sources.hpp"
-#include "tokens.hpp"
-#include "vector_probes.hpp"
+#include "core/progress.hpp"
+#include "formats/problems.hpp"
+#include "formats/unpacked_path.hpp"
+#include "preprocess/sources/image_index.hpp"
+#include "preprocess/text/name_words.hpp"
+#include "preprocess/text/text_sources.hpp"
+#include "preprocess/text/tokens.hpp"
+#include "preprocess/text/vector_probes.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {

@@ -1,19 +1,19 @@
-#include "kshot/preprocess/pack_words.hpp"
+#include "preprocess/text/pack_words.hpp"
 
 #include <ranges>
 #include <regex>
 
-#include "class_names.hpp"
-#include "kshot/core/progress.hpp"
+#include "core/progress.hpp"
+#include "formats/hdf5.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
+#include "formats/word_vectors.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/formats/hdf5.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
-#include "kshot/formats/word_vectors.hpp"
-#include "kshot/store/pack_update.hpp"
-#include "name_words.hpp"
-#include "vector_probes.hpp"
+#include "preprocess/text/class_names.hpp"
+#include "preprocess/text/name_words.hpp"
+#include "preprocess/text/vector_probes.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {
@@ -137,27 +137,30 @@ void write_class_vectors(const fs::path& path, const std::vector<PackClass>& cla
 
 }  // namespace
 
-void pack_words(const PackWordsOptions& options) {
+std::string pack_words(const PackWordsOptions& options) {
   Pack(options.pack).require_part("images");
   PackUpdate update(options.pack);
-  NewPart part{
-      .name = "words", .files = {update.staging() / "words.h5"}, .classes = Pack(options.pack).classes()};
+  const Pack pack(options.pack);
+  const fs::path& glove = options.version.source;
+  NewPart part = new_version(update, pack, "words", options.version);
+  part.classes = pack.classes();
   if (!options.names.empty()) rename_classes(part.classes, options.names);
   constexpr std::string_view remedy =
       "name the classes in words, with --names and a file of lines such as 'n01532829 house finch, linnet'";
   const ClassSynonyms synonyms = synonyms_of(part.classes);
   refuse_numbers_for_names(synonyms, remedy);
-  const WordVectors file = read_word_vectors(options.glove, spellings_in(synonyms));
-  const ClassVectors vectors = class_vectors(part.classes, synonyms, file, options.glove, remedy);
+  const WordVectors file = read_word_vectors(glove, spellings_in(synonyms));
+  const ClassVectors vectors = class_vectors(part.classes, synonyms, file, glove, remedy);
   if (!vectors.shared.empty() && vectors.shared[0].size() == part.classes.size())
     throw InputError("every class would get the vector of '{}'; {}", vectors.words.begin()->second, remedy);
   tell_of_words(part.classes, vectors);
   write_class_vectors(part.files[0], part.classes, vectors.table);
   part.hash = digest(bytes_of(std::span(vectors.table.values)));
-  part.details = describe_vectors(file, options.glove);
+  part.details.update(describe_vectors(file, glove));
   part.details.update(
       {{"words", vectors.words}, {"fallbacks", vectors.fallbacks}, {"shared", vectors.shared}});
-  update.commit(part, options.replace);
+  update.commit(part, options.version.replace);
+  return part.name;
 }
 
 FloatTable prepare_class_vectors(const std::vector<std::string>& names, const fs::path& glove,

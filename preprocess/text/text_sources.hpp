@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/store/pack.hpp"
+#include "core/files.hpp"
+#include "store/pack.hpp"
 
 namespace kshot {
 

@@ -1,10 +1,10 @@
-#include "tokens.hpp"
+#include "preprocess/text/tokens.hpp"
 
 #include <cctype>
 #include <unordered_map>
 
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
 
 namespace kshot {
 namespace {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/formats/word_vectors.hpp"
-#include "kshot/store/pack_text.hpp"
+#include "formats/word_vectors.hpp"
+#include "store/pack_text.hpp"
 
 namespace kshot {
 

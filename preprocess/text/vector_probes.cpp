@@ -1,11 +1,11 @@
-#include "vector_probes.hpp"
+#include "preprocess/text/vector_probes.hpp"
 
 #include <ranges>
 
 #include <nlohmann/json.hpp>
 
+#include "core/hash.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/hash.hpp"
 
 namespace kshot {
 namespace {

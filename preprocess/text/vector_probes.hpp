@@ -6,8 +6,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "kshot/core/files.hpp"
-#include "kshot/formats/word_vectors.hpp"
+#include "core/files.hpp"
+#include "formats/word_vectors.hpp"
 
 namespace kshot {
 

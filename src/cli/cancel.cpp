@@ -1,8 +1,8 @@
+#include "core/progress.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/sweep_index.hpp"
-#include "kshot/sweep/monitor.hpp"
+#include "store/sweep_index.hpp"
+#include "sweep/monitor.hpp"
 
 namespace kshot {
 namespace {

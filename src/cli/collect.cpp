@@ -1,13 +1,13 @@
-#include "kshot/cli/collect.hpp"
+#include "cli/collect.hpp"
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "formats/text.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/report/formats.hpp"
-#include "kshot/sweep/run_list.hpp"
-#include "kshot/sweep/sweep.hpp"
+#include "report/formats.hpp"
+#include "sweep/run_list.hpp"
+#include "sweep/sweep.hpp"
 
 namespace kshot {
 namespace {

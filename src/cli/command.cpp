@@ -6,12 +6,12 @@
 #include <boost/program_options.hpp>
 #include <fmt/ranges.h>
 
+#include "core/process.hpp"
+#include "core/program.hpp"
+#include "core/progress.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/process.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/core/progress.hpp"
 #include "kshot/core/schema.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {
@@ -81,7 +81,8 @@ Arguments parse(const Command& command, const Strings& words) {
       throw po::error(fmt::format("unexpected '{}'", value));
     }
   }
-  if (arguments.operands.size() < command.operands.size()) {
+  if (arguments.operands.size() < command.operands.size() &&
+      !command.operands[arguments.operands.size()].starts_with('[')) {
     throw po::error(command.operands[arguments.operands.size()] + " is missing");
   }
   for (const auto& option : command.options) {

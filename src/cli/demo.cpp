@@ -1,10 +1,10 @@
+#include "cli/demo_data.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/demo_data.hpp"
-#include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/sweep/shell.hpp"
+#include "sweep/shell.hpp"
 
 namespace kshot {
 namespace {

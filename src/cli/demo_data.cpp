@@ -1,4 +1,4 @@
-#include "kshot/cli/demo_data.hpp"
+#include "cli/demo_data.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,10 +6,10 @@
 
 #include <fmt/ranges.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "formats/image.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/formats/image.hpp"
 
 namespace kshot {
 namespace {

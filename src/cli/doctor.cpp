@@ -1,9 +1,9 @@
-#include "kshot/doctor/doctor.hpp"
+#include "doctor/doctor.hpp"
 
+#include "cli/ranks.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/ranks.hpp"
-#include "kshot/comm/gpu.hpp"
 #include "kshot/core/error.hpp"
+#include "runtime/gpu.hpp"
 
 namespace kshot {
 namespace {

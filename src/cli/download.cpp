@@ -1,12 +1,12 @@
-#include "kshot/preprocess/download.hpp"
+#include "preprocess/download.hpp"
 
 #include <ranges>
 
 #include <fmt/ranges.h>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {

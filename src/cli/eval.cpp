@@ -1,6 +1,6 @@
+#include "cli/ranks.hpp"
+#include "eval/eval_run.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/ranks.hpp"
-#include "kshot/eval/eval_run.hpp"
 
 namespace kshot {
 namespace {

@@ -1,7 +1,7 @@
-#include "kshot/eval/export.hpp"
+#include "eval/export.hpp"
 
+#include "cli/ranks.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/ranks.hpp"
 
 namespace kshot {
 namespace {

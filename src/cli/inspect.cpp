@@ -1,13 +1,13 @@
-#include "kshot/preprocess/inspect.hpp"
+#include "preprocess/inspect.hpp"
 
 #include <fmt/format.h>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "formats/text.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/store/pack_manifest.hpp"
+#include "store/pack_manifest.hpp"
 
 namespace kshot {
 namespace {

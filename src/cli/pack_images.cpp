@@ -1,15 +1,15 @@
-#include "kshot/preprocess/pack_images.hpp"
+#include "preprocess/pack_images.hpp"
 
 #include <limits>
 
 #include <fmt/format.h>
 
+#include "formats/archive.hpp"
+#include "formats/csv.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/preprocess/image_source.hpp"
-#include "kshot/preprocess/inspect.hpp"
+#include "preprocess/inspect.hpp"
+#include "preprocess/sources/image_source.hpp"
 
 namespace kshot {
 namespace {
@@ -31,6 +31,7 @@ void run_pack_images(const Arguments& arguments) {
   PackImagesOptions options{
       .sources = {arguments.operands.begin(), arguments.operands.end()},
       .out = arguments.text("out"),
+      .name = arguments.text("name"),
       .splits = arguments.text("splits"),
       .split_seed = arguments.integer("split-seed", 0, std::numeric_limits<int64_t>::max()).value_or(0),
       .size = arguments.integer("size", 1, 1024),
@@ -54,6 +55,7 @@ const Registry<Command> pack_images_command{
      .operands = {"SOURCE..."},
      .options =
          {{"out", "PACK", "the folder to make", true},
+          {"name", "NAME", "the dataset's name in tables; by default the folder's"},
           {"splits", "NAME|PATH|64/16/20",
            "cifar-fs, fc100, cub, caltech101, a file or folder of lists, class counts, or 60%/20%/20%"},
           {"split-seed", "N", "the seed that draws the classes for counts (default 0)"},

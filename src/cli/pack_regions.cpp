@@ -1,17 +1,17 @@
-#include "kshot/store/pack_regions.hpp"
+#include "store/pack_regions.hpp"
 
 #include <ATen/Context.h>
 
+#include "cli/ranks.hpp"
+#include "cli/slurm_options.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/files.hpp"
+#include "formats/text.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/ranks.hpp"
-#include "kshot/cli/slurm_options.hpp"
-#include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/model/device_setup.hpp"
-#include "kshot/regions/detect_regions.hpp"
-#include "kshot/regions/import_regions.hpp"
+#include "preprocess/regions/detect_regions.hpp"
+#include "preprocess/regions/import_regions.hpp"
+#include "runtime/device_setup.hpp"
 
 namespace kshot {
 namespace {

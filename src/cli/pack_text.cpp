@@ -1,9 +1,9 @@
-#include "kshot/preprocess/pack_text.hpp"
+#include "preprocess/text/pack_text.hpp"
 
 #include <fmt/format.h>
 
 #include "kshot/cli/command.hpp"
-#include "kshot/preprocess/inspect.hpp"
+#include "preprocess/inspect.hpp"
 
 namespace kshot {
 namespace {

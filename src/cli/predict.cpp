@@ -1,13 +1,14 @@
-#include "kshot/predict/predict.hpp"
+#include "predict/predict.hpp"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "comm/launch.hpp"
+#include "core/progress.hpp"
+#include "formats/json.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/comm/launch.hpp"
-#include "kshot/formats/json.hpp"
 
 namespace kshot {
 namespace {
@@ -24,7 +25,12 @@ void print_predictions(const Predictions& predictions, bool as_json) {
       rows.back()["scores"][predictions.classes[way]] = scores[way];
   }
   if (as_json)
-    fmt::print("{}\n", json_text(nlohmann::json{{"predictions", rows}, {"skipped", predictions.skipped}}, 2));
+    fmt::print("{}\n", json_text(nlohmann::json{{"predictions", rows},
+                                                {"skipped", predictions.skipped},
+                                                {"transductive", predictions.transductive}},
+                                 2));
+  if (predictions.transductive)
+    notify("this model is transductive: an image's label depends on the other images");
 }
 
 void predict_labels(const Arguments& arguments) {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "formats/json.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/sweep/run_list.hpp"
+#include "sweep/run_list.hpp"
 
 namespace kshot {
 namespace {

@@ -1,15 +1,15 @@
-#include "kshot/sweep/sweep.hpp"
+#include "sweep/sweep.hpp"
 
 #include <algorithm>
 
-#include "kshot/cli/collect.hpp"
+#include "cli/collect.hpp"
+#include "cli/slurm_options.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/progress.hpp"
 #include "kshot/cli/command.hpp"
-#include "kshot/cli/slurm_options.hpp"
-#include "kshot/comm/stop_signal.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/sweep/shell.hpp"
-#include "kshot/train/preflight.hpp"
+#include "sweep/shell.hpp"
+#include "train/preflight.hpp"
 
 namespace kshot {
 namespace {
@@ -32,16 +32,16 @@ std::unique_ptr<Executor> choose_executor(const Arguments& arguments) {
 }
 
 SweepRequest sweep_request(const Arguments& arguments) {
-  SweepRequest request{
-      .file = read_sweep_file(find_config(arguments.operands[0])),
-      .overrides = arguments.overrides,
-      .pack = arguments.text("data"),
-      .out = arguments.text("out"),
-      .reuse = arguments.has("reuse"),
-      .rerun = arguments.texts("rerun"),
-      .dry_run = arguments.has("dry-run"),
-      .check_run = [](const Settings& settings, const Pack& pack) { check_run(settings, pack, 1); },
-      .useful_ranks = useful_ranks};
+  const std::vector<std::string> packs = arguments.texts("data");
+  SweepRequest request{.file = read_sweep_file(find_config(arguments.operands[0])),
+                       .overrides = arguments.overrides,
+                       .packs = {packs.begin(), packs.end()},
+                       .out = arguments.text("out"),
+                       .reuse = arguments.has("reuse"),
+                       .rerun = arguments.texts("rerun"),
+                       .dry_run = arguments.has("dry-run"),
+                       .check_run = check_run,
+                       .useful_ranks = useful_ranks};
   if (std::ranges::count(request.rerun, "") > 0) request.rerun = request.file.variant_names();
   return request;
 }
@@ -73,7 +73,11 @@ const Registry<Command> sweep_command{
     "sweep",
     {.summary = "train and evaluate every point of a sweep that is not yet done, here or on Slurm",
      .operands = {"SWEEP"},
-     .options = {{"data", "PACK", "the pack to train on", true},
+     .options = {{.name = "data",
+                  .value = "PACK",
+                  .help = "the pack to train on; with several, every point runs on each",
+                  .required = true,
+                  .repeatable = true},
                  {"out", "DIR", "the sweep's folder", true},
                  {"slurm", "SITE", "submit to the cluster that this file describes"},
                  {"wait", "", "wait for the Slurm jobs, and print the table"},

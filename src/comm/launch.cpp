@@ -1,4 +1,4 @@
-#include "kshot/comm/launch.hpp"
+#include "comm/launch.hpp"
 
 #include <chrono>
 #include <csignal>
@@ -7,9 +7,9 @@
 
 #include <unistd.h>
 
-#include "kshot/comm/stop_signal.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/program.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/program.hpp"
 
 namespace kshot {
 namespace {

@@ -1,9 +1,9 @@
-#include "kshot/comm/machine_fault.hpp"
+#include "comm/machine_fault.hpp"
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "kshot/core/process.hpp"
+#include "core/process.hpp"
 
 namespace kshot {
 namespace {

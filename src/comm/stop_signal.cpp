@@ -1,4 +1,4 @@
-#include "kshot/comm/stop_signal.hpp"
+#include "comm/stop_signal.hpp"
 
 #include <atomic>
 #include <csignal>

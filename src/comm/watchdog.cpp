@@ -1,4 +1,4 @@
-#include "kshot/comm/watchdog.hpp"
+#include "comm/watchdog.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -7,8 +7,8 @@
 #include <ctime>
 #include <utility>
 
+#include "core/parallel.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/parallel.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/comm/world.hpp"
+#include "comm/world.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -7,10 +7,10 @@
 #include <mpi.h>
 #include <sched.h>
 
-#include "kshot/comm/launch.hpp"
-#include "kshot/comm/machine_fault.hpp"
-#include "kshot/comm/watchdog.hpp"
-#include "kshot/core/parallel.hpp"
+#include "comm/launch.hpp"
+#include "comm/machine_fault.hpp"
+#include "comm/watchdog.hpp"
+#include "core/parallel.hpp"
 
 namespace kshot {
 namespace {
@@ -34,11 +34,17 @@ int cores_for_rank(MPI_Comm machine, int local_size) {
   return std::max(1, available_cores() / static_cast<int>(sharers));
 }
 
+/// MPI counts elements in an int.
+constexpr size_t largest_message = size_t{1} << 26U;
+
 std::string broadcast_from(int root, std::string text) {
-  auto length = static_cast<int>(text.size());
-  MPI_Bcast(&length, 1, MPI_INT, root, MPI_COMM_WORLD);
+  auto length = static_cast<uint64_t>(text.size());
+  MPI_Bcast(&length, 1, MPI_UINT64_T, root, MPI_COMM_WORLD);
   text.resize(length);
-  MPI_Bcast(text.data(), length, MPI_CHAR, root, MPI_COMM_WORLD);
+  for (size_t first = 0; first < length; first += largest_message) {
+    const auto count = static_cast<int>(std::min(largest_message, text.size() - first));
+    MPI_Bcast(&text[first], count, MPI_CHAR, root, MPI_COMM_WORLD);
+  }
   return text;
 }
 
@@ -143,7 +149,6 @@ bool World::any(bool flag) const {
 }
 
 void World::sum(std::span<float> values) const {
-  constexpr size_t largest_message = size_t{1} << 26U;
   for (size_t first = 0; size_ > 1 && first < values.size(); first += largest_message) {
     const auto count = static_cast<int>(std::min(largest_message, values.size() - first));
     MPI_Allreduce(MPI_IN_PLACE, &values[first], count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);

@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "kshot/core/progress.hpp"
+#include "core/progress.hpp"
 
 namespace kshot {
 namespace {

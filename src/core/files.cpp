@@ -1,4 +1,4 @@
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
 
 #include <cerrno>
 #include <charconv>

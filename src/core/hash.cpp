@@ -1,4 +1,4 @@
-#include "kshot/core/hash.hpp"
+#include "core/hash.hpp"
 
 #include <fstream>
 #include <memory>
@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/core/parallel.hpp"
+#include "core/parallel.hpp"
 
 #include <algorithm>
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "kshot/core/process.hpp"
+#include "core/process.hpp"
 
 #include <cerrno>
 #include <csignal>
@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {

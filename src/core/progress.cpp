@@ -1,4 +1,4 @@
-#include "kshot/core/progress.hpp"
+#include "core/progress.hpp"
 
 #include <algorithm>
 #include <cstdio>

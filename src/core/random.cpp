@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kshot/core/hash.hpp"
+#include "core/hash.hpp"
 
 namespace kshot {
 

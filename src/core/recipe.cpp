@@ -1,9 +1,11 @@
-#include "kshot/core/recipe.hpp"
+#include "core/recipe.hpp"
 
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "core/program.hpp"
+#include "core/toml.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/core/toml.hpp"
 
 namespace kshot {
 namespace {
@@ -28,6 +30,16 @@ Settings load_with_bases(const ConfigFile& file, int depth) {
 
 }  // namespace
 
+std::vector<std::string> shipped_configs(std::string_view collection) {
+  std::vector<std::string> names;
+  for (const auto& entry : embedded_files()) {
+    const fs::path path = entry.first;
+    if (path.parent_path() == collection && path.extension() == ".toml") names.push_back(path.stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 ConfigFile find_config(const std::string& name, const fs::path& folder, std::string_view collection) {
   const fs::path path = (folder / name).lexically_normal();
   if (!folder.empty() && fs::exists(path) && !fs::is_directory(path)) {
@@ -36,15 +48,11 @@ ConfigFile find_config(const std::string& name, const fs::path& folder, std::str
       throw InputError("{} has over 16 MiB, so it is not a TOML file of settings", path.string());
     return {path.string(), read_file(path), fs::absolute(path).parent_path()};
   }
-  const std::string prefix = fmt::format("{}/", collection);
-  std::vector<std::string> known;
-  for (const auto& [embedded, text] : embedded_files()) {
-    if (!embedded.starts_with(prefix) || !embedded.ends_with(".toml")) continue;
-    known.push_back(fs::path(embedded.substr(prefix.size())).replace_extension().string());
-    if (known.back() == name) return {std::string(embedded), std::string(text), {}};
-  }
+  const std::string shipped = fmt::format("{}/{}.toml", collection, name);
+  if (const auto found = embedded_files().find(shipped); found != embedded_files().end())
+    return {shipped, std::string(found->second), {}};
   if (path.extension() == ".toml") throw InputError("cannot read {}: no such file", path.string());
-  throw_unknown_name("file or name", name, known);
+  throw_unknown_name("file or name", name, shipped_configs(collection));
 }
 
 Settings load_recipe(const std::string& name, const std::vector<std::string>& overrides,

@@ -9,8 +9,8 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/ranges.h>
 
+#include "core/toml.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/toml.hpp"
 
 namespace kshot {
 namespace {
@@ -73,6 +73,10 @@ Value checked_value(std::string_view name, const Value& value) {
     if (std::ranges::find(choices, text) == choices.end()) throw_unknown_name(name, text, choices);
   }
   return *result;
+}
+
+bool is_on(const Value& value) {
+  return std::visit([]<class T>(const T& held) { return held != T{}; }, value);
 }
 
 std::string to_toml(const Value& value) {

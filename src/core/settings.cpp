@@ -4,8 +4,8 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <nlohmann/json.hpp>
 
+#include "core/toml.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/toml.hpp"
 
 namespace kshot {
 namespace {
@@ -39,6 +39,7 @@ Value Settings::get(std::string_view name) const {
 
 void Settings::set(std::string_view name, const Value& value) {
   values_.insert_or_assign(std::string(name), checked_value(name, value));
+  is_effective_ = false;
 }
 
 void Settings::set_from_text(std::string_view assignment) {
@@ -57,6 +58,7 @@ Settings settings_from_text(const std::vector<std::string>& assignments) {
 }
 
 void Settings::switch_off(const Settings& switches) {
+  is_effective_ = false;
   std::erase_if(values_, [&](const auto& entry) {
     const auto turned = switches.values_.find(Schema::find("setting", entry.first).rules.off_with);
     return turned != switches.values_.end() && turned->second == Value(false) &&
@@ -70,23 +72,72 @@ void Settings::merge(const Settings& later) {
 }
 
 Settings Settings::pinned(Stage last) const {
-  Settings copy = *this;
+  Settings copy;
+  copy.values_ = values_;
   for (const auto& [name, key] : Schema::all()) {
     if (key.stage <= last) copy.values_.try_emplace(name, get(name));
   }
   return copy;
 }
 
+std::string Settings::why_unread(std::string_view name) const {
+  const Owner& owner = Schema::find("setting", name).rules.owner;
+  return owner ? owner(*this) : "";
+}
+
+std::string Settings::why_idle(std::string_view name) const {
+  for (const auto& [other, key] : Schema::all()) {
+    if (key.rules.follows == name && !values_.contains(other) && reads(other)) return "";
+    if (key.rules.off_with == name && is_on(get(name)) && get(other) == key.default_value && reads(other))
+      return fmt::format("{} is {}", other, to_toml(key.default_value));
+  }
+  return why_unread(name);
+}
+
+Settings Settings::effective() const {
+  if (is_effective_) return *this;
+  Settings all = pinned();
+  for (const auto& [name, key] : Schema::all()) {
+    if (!key.rules.off_with.empty() && reads(name))
+      all.set(key.rules.off_with, get(name) != key.default_value);
+  }
+  Settings read = all.only([&](const std::string& name, const KeySpec& /*key*/) { return all.reads(name); });
+  read.is_effective_ = true;
+  return read;
+}
+
+Settings Settings::only(const std::function<bool(const std::string&, const KeySpec&)>& keeps) const {
+  Settings kept;
+  for (const auto& entry : values_) {
+    if (keeps(entry.first, Schema::find("setting", entry.first)))
+      kept.values_.insert(kept.values_.end(), entry);
+  }
+  return kept;
+}
+
 void Settings::check() const {
-  for (const auto& entry : Registry<SettingsCheck>::all()) entry.second(*this);
+  const Settings read = effective();
+  for (const auto& entry : Registry<SettingsCheck>::all()) entry.second(read);
+}
+
+void throw_idle_key(std::string_view name, std::string_view reason) {
+  throw InputError("{} has no effect, since {}; leave it out", name, reason);
+}
+
+void refuse_idle_keys(const Settings& given, const Settings& settings) {
+  for (const auto& [name, value] : given.given()) {
+    if (value == Schema::find("setting", name).default_value) continue;
+    if (const std::string reason = settings.why_idle(name); !reason.empty()) throw_idle_key(name, reason);
+  }
 }
 
 std::string to_toml(const Settings& settings) {
   std::map<std::string, std::string> sections;
-  for (const auto& name : Schema::names()) {
+  const Settings read = settings.effective();
+  for (const auto& [name, value] : read.given()) {
     const size_t dot = name.rfind('.');
     sections[dot == std::string::npos ? "" : name.substr(0, dot)] +=
-        fmt::format("{} = {}\n", name.substr(dot + 1), to_toml(settings.get(name)));
+        fmt::format("{} = {}\n", name.substr(dot + 1), to_toml(value));
   }
   std::string text;
   for (const auto& [section, lines] : sections) {
@@ -101,8 +152,24 @@ nlohmann::json to_json(const Value& value) {
 
 nlohmann::json to_json(const Settings& settings) {
   auto object = nlohmann::json::object();
-  for (const auto& entry : Schema::all()) object[entry.first] = to_json(settings.get(entry.first));
+  const Settings read = settings.effective();
+  for (const auto& [name, value] : read.given()) object[name] = to_json(value);
   return object;
+}
+
+std::optional<Settings> settings_from_json(const nlohmann::json& object) {
+  Settings settings;
+  try {
+    for (const auto& item : object.items()) {
+      const auto as_the_default = [&]<class T>(const T& /*example*/) { return Value(item.value().get<T>()); };
+      settings.set(item.key(), std::visit(as_the_default, Schema::find("setting", item.key()).default_value));
+    }
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const nlohmann::json::type_error&) {
+    return std::nullopt;
+  }
+  return settings;
 }
 
 }  // namespace kshot

@@ -1,9 +1,9 @@
-#include "kshot/core/toml.hpp"
+#include "core/toml.hpp"
 
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {

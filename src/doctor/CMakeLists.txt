@@ -1,1 +1,1 @@
-kshot_add_part(doctor TORCH USES comm ops LIBRARIES Boost::headers)
+kshot_add_part(doctor TORCH USES runtime ops LIBRARIES Boost::headers)

@@ -1,4 +1,4 @@
-#include "kshot/doctor/doctor.hpp"
+#include "doctor/doctor.hpp"
 
 #include <cstdio>
 
@@ -8,15 +8,15 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <torch/version.h>
 
-#include "kshot/comm/collective.hpp"
-#include "kshot/comm/gpu.hpp"
-#include "kshot/comm/watchdog.hpp"
+#include "comm/watchdog.hpp"
+#include "core/parallel.hpp"
+#include "core/process.hpp"
+#include "core/program.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/process.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/ops/self_check.hpp"
+#include "ops/self_check.hpp"
+#include "runtime/collective.hpp"
+#include "runtime/gpu.hpp"
 
 namespace kshot {
 namespace {

@@ -1,1 +1,1 @@
-kshot_add_part(eval TORCH USES episodes model comm stats)
+kshot_add_part(eval TORCH USES data methods run stats)

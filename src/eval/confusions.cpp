@@ -1,4 +1,4 @@
-#include "kshot/eval/confusions.hpp"
+#include "eval/confusions.hpp"
 
 #include <algorithm>
 #include <map>
@@ -7,27 +7,28 @@
 
 namespace kshot {
 
-nlohmann::json class_report(const Pack& pack, const Paper& paper, const Graded& graded) {
-  std::map<int64_t, std::map<int64_t, int64_t>> answers_by_class;
-  const auto predictions = graded.predictions.accessor<int64_t, 2>();
-  for (int64_t episode = 0; episode < paper.ordinary; ++episode) {
-    const auto& classes = paper.episodes[episode].classes;
-    for (int64_t query = 0; query < paper.shape.query_size(); ++query) {
-      ++answers_by_class[classes[query / paper.shape.queries]][classes[predictions[episode][query]]];
+nlohmann::json class_report(const Pack& pack, const EpisodeSet& set, const ScoredEpisodes& scored) {
+  std::map<int64_t, std::map<int64_t, int64_t>> predictions_by_class;
+  const auto predictions = scored.predictions.accessor<int64_t, 2>();
+  for (int64_t episode = 0; episode < set.ordinary; ++episode) {
+    const auto& classes = set.episodes[episode].classes;
+    for (int64_t query = 0; query < set.shape.query_size(); ++query) {
+      ++predictions_by_class[classes[set.episodes[episode].labels[query]]]
+                            [classes[predictions[episode][query]]];
     }
   }
 
   std::vector<nlohmann::json> rows;
-  for (const auto& [label, answers] : answers_by_class) {
+  for (const auto& [label, counts] : predictions_by_class) {
     int64_t queries = 0;
-    for (const auto& answer : answers) queries += answer.second;
+    for (const auto& predicted : counts) queries += predicted.second;
     nlohmann::json row{{"class", pack.classes()[label].id},
                        {"queries", queries},
                        {"accuracy", 0.0},
                        {"confusions", nlohmann::json::object()}};
-    for (const auto& [answer, count] : answers) {
+    for (const auto& [predicted, count] : counts) {
       nlohmann::json& share =
-          answer == label ? row["accuracy"] : row["confusions"][pack.classes()[answer].id];
+          predicted == label ? row["accuracy"] : row["confusions"][pack.classes()[predicted].id];
       share = 100.0 * static_cast<double>(count) / static_cast<double>(queries);
     }
     rows.push_back(std::move(row));

@@ -1,13 +1,13 @@
-#include "kshot/eval/eval_run.hpp"
+#include "eval/eval_run.hpp"
 
 #include <fmt/ranges.h>
 #include <unistd.h>
 
-#include "kshot/comm/stop_signal.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/eval/confusions.hpp"
-#include "kshot/eval/evaluation.hpp"
-#include "kshot/eval/pack_fit.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/progress.hpp"
+#include "eval/confusions.hpp"
+#include "eval/evaluation.hpp"
+#include "eval/pack_checks.hpp"
 
 namespace kshot {
 namespace {
@@ -15,11 +15,11 @@ namespace {
 void print_evaluation(const Evaluation& evaluation, const Pack& pack, const EvalRequest& request) {
   nlohmann::json json = evaluation.result;
   if (!request.json) print_result(evaluation.result);
-  for (size_t i = 0; request.per_class && i < evaluation.papers.size(); ++i) {
-    const nlohmann::json classes = class_report(pack, evaluation.papers[i], evaluation.graded[i]);
+  for (size_t i = 0; request.per_class && i < evaluation.sets.size(); ++i) {
+    const nlohmann::json classes = class_report(pack, evaluation.sets[i], evaluation.scored[i]);
     json["results"][i]["classes"] = classes;
     if (!request.json)
-      fmt::print("\n{}-shot, by class:\n{}", evaluation.papers[i].shape.shots, describe_classes(classes));
+      fmt::print("\n{}-shot, by class:\n{}", evaluation.sets[i].shape.shots, describe_classes(classes));
   }
   if (request.json) fmt::print("{}\n", json.dump(2));
 }
@@ -64,10 +64,10 @@ void eval_run(const EvalRequest& request, const World& world) {
   const TrainedRun run = TrainedRun::open(request.run, request.overrides);
   Runtime runtime(world, run.settings);
   const auto model = run.load_model(runtime);
-  const Feed feed(runtime, run.pack(request.pack), run.settings);
-  const Evaluation evaluation = evaluate(run, *model, feed);
+  const Loader loader(runtime, run.pack(request.pack), run.settings);
+  const Evaluation evaluation = evaluate(run, *model, loader);
   world.on_root([&] {
-    print_evaluation(evaluation, feed.pack(), request);
+    print_evaluation(evaluation, loader.pack(), request);
     keep(evaluation, run.folder, request.rerun);
   });
 }

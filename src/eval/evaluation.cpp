@@ -1,13 +1,13 @@
-#include "kshot/eval/evaluation.hpp"
+#include "eval/evaluation.hpp"
 
 #include <algorithm>
 
+#include "core/program.hpp"
+#include "core/progress.hpp"
+#include "eval/pack_checks.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/eval/out_of_memory.hpp"
-#include "kshot/eval/pack_fit.hpp"
-#include "kshot/store/identity.hpp"
+#include "runtime/out_of_memory.hpp"
+#include "store/identity.hpp"
 
 namespace kshot {
 namespace {
@@ -26,41 +26,40 @@ std::string describe_on_new_images(const Score& score) {
 
 Result blank_result(const TrainedRun& run, const Pack& pack) {
   Result result = run.record.origin;
-  result.evaluation_identity = identity(run.settings, pack, Stage::eval, result.files);
+
   result.source_hash = with_this_build(result.source_hash);
   result.settings = to_json(run.settings);
   result.pack_hash = pack.hash();
-  for (auto& [part, hash] : result.pack_parts) hash = pack.part_hash(part);
+  result.dataset = pack.name();
+  result.pack_parts = part_hashes(run.settings, pack);
+  result.evaluation_identity = run.folder.evaluation_name(
+      RunInputs{run.settings, result.pack_parts, result.files}.evaluation_identity());
   if (result.pack_parts != run.record.origin.pack_parts) result.trained_parts = run.record.origin.pack_parts;
   result.evaluated_preparation = pack.preparation();
   result.results.clear();
   return result;
 }
 
-Evaluation evaluate(const TrainedRun& run, const Model& model, const Feed& feed, bool keep_logits) {
-  const Exam exam = final_exam(run.settings);
+Evaluation evaluate(const TrainedRun& run, const Model& model, const Loader& loader, bool keep_logits) {
+  const Protocol protocol = evaluation_protocol(run.settings);
   Evaluation evaluation;
-  feed.runtime().world().on_root([&] {
-    check_input_sizes(model.inputs(), feed.shape());
-    evaluation.result = blank_result(run, feed.pack());
+  loader.runtime().world().on_root([&] {
+    check_input_sizes(model.inputs(), loader.shape());
+    evaluation.result = blank_result(run, loader.pack());
   });
   explain_out_of_memory("lower eval.cache_mb, eval.ways, eval.shots, eval.queries or eval.episodes", [&] {
-    evaluation.papers = draw_papers(exam, feed.pack());
-    evaluation.graded = grade(model, feed, exam.split, evaluation.papers,
-                              {.interruptible = true, .keep_logits = keep_logits});
+    evaluation.sets = draw_episode_sets(protocol, loader.pack());
+    evaluation.scored = score_episodes(model, loader, protocol.split, evaluation.sets,
+                                       {.interruptible = true, .keep_logits = keep_logits});
   });
-  for (const auto& graded : evaluation.graded) evaluation.result.results.push_back(graded.score);
+  for (const auto& scored : evaluation.scored) evaluation.result.results.push_back(scored.score);
   return evaluation;
 }
 
 void Evaluation::store(const RunFolder& folder) const {
   EpisodeCounts counts;
-  for (const auto& one : graded) counts.push_back(one.counts);
+  for (const auto& one : scored) counts.push_back(one.counts);
   folder.write_evaluation(result, counts);
-}
-
-std::string with_this_build(const std::string& builds) {
-  return builds.ends_with(source_hash()) ? builds : fmt::format("{}+{}", builds, source_hash());
 }
 
 void print_result(const Result& result) {
@@ -68,7 +67,7 @@ void print_result(const Result& result) {
     fmt::print("{}{}\n", describe(score), describe_on_new_images(score));
     if (has_saturated_gate(result, score)) {
       notify(fmt::format("the gate has saturated at {} shots: the model uses almost only {}", score.shots,
-                         score.lambda_mean < 0.5 ? "words" : "images"));
+                         score.lambda()->mean < 0.5 ? "words" : "images"));
     }
   }
   if (result.outside_weights) notify("this model uses outside weights, which may have seen these classes");

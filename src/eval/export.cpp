@@ -1,15 +1,15 @@
-#include "kshot/eval/export.hpp"
+#include "eval/export.hpp"
 
 #include <ATen/ATen.h>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "eval/embedding_table.hpp"
+#include "eval/evaluation.hpp"
+#include "eval/pack_checks.hpp"
+#include "formats/hdf5.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/eval/batches.hpp"
-#include "kshot/eval/evaluation.hpp"
-#include "kshot/eval/out_of_memory.hpp"
-#include "kshot/eval/pack_fit.hpp"
-#include "kshot/formats/hdf5.hpp"
+#include "runtime/out_of_memory.hpp"
 
 namespace kshot {
 namespace {
@@ -17,26 +17,19 @@ namespace {
 constexpr int64_t export_format = 1;
 
 /// [images of the pack, D] on the CPU: unconditioned, with running statistics.
-at::Tensor features_of_pack(const Model& model, const Feed& feed) {
-  const at::NoGradGuard no_grad;
-  const Runtime& runtime = feed.runtime();
-  const int64_t images = feed.pack().image_count();
-  const auto features_of = [&](Share batch) {
-    std::vector<int64_t> rows(batch.count);
-    std::iota(rows.begin(), rows.end(), batch.first);
-    return model.image_features(feed.images(rows), {.kernels = runtime.kernels()});
-  };
-  const at::Tensor features = at::zeros({images, features_of({0, 1}).size(1)}, runtime.device());
+at::Tensor features_of_pack(const Model& model, const Loader& loader) {
+  const Runtime& runtime = loader.runtime();
+  const int64_t images = loader.pack().image_count();
   std::optional<Progress> progress;
   if (runtime.world().is_root()) progress.emplace("embedding", images, "images");
   const auto embed = [&](Share batch) {
-    features.narrow(0, batch.first, batch.count).copy_(features_of(batch));
+    std::vector<int64_t> rows(batch.count);
+    std::iota(rows.begin(), rows.end(), batch.first);
     if (progress) progress->advance(batch.count * runtime.world().size());
+    return Embeddings{.features = model.image_features(loader.images(rows), {.kernels = runtime.kernels()})};
   };
-  for_each_batch(runtime.world(), images, images_per_batch(feed.shape(), runtime.device()), embed,
-                 [&] { runtime.world().together([] {}); });
-  runtime.sum(features);
-  return features.cpu();
+  return embed_in_batches(runtime, loader.shape(), images, embed, [&] { runtime.world().together([] {}); })
+      .features.cpu();
 }
 
 void write_floats(Hdf5Writer& file, const std::string& name, const at::Tensor& values) {
@@ -60,47 +53,46 @@ void write_pack_index(Hdf5Writer& file, const Pack& pack) {
   file.write_strings("splits", splits);
 }
 
-std::string group_of(const Paper& paper) { return fmt::format("{}-shot/", paper.shape.shots); }
+std::string group_of(const EpisodeSet& set) { return fmt::format("{}-shot/", set.shape.shots); }
 
-void write_episodes(Hdf5Writer& file, const Paper& paper) {
+void write_episodes(Hdf5Writer& file, const EpisodeSet& set) {
   std::vector<int64_t> classes;
   std::vector<int64_t> support;
   std::vector<int64_t> queries;
-  for (const Episode& episode : std::span(paper.episodes).first(paper.ordinary)) {
-    const auto first_query = episode.images.begin() + paper.shape.support_size();
+  for (const SampledEpisode& episode : std::span(set.episodes).first(set.ordinary)) {
+    const auto first_query = episode.images.begin() + set.shape.support_size();
     classes.insert(classes.end(), episode.classes.begin(), episode.classes.end());
     support.insert(support.end(), episode.images.begin(), first_query);
     queries.insert(queries.end(), first_query, episode.images.end());
   }
-  const std::string group = group_of(paper);
-  file.write(group + "classes", classes, {paper.ordinary, paper.shape.ways});
-  file.write(group + "support", support, {paper.ordinary, paper.shape.ways, paper.shape.shots});
-  file.write(group + "queries", queries, {paper.ordinary, paper.shape.ways, paper.shape.queries});
-  file.write_strings(group + "episodes_hash", std::array{paper.hash});
+  const std::string group = group_of(set);
+  file.write(group + "classes", classes, {set.ordinary, set.shape.ways});
+  file.write(group + "support", support, {set.ordinary, set.shape.ways, set.shape.shots});
+  file.write(group + "queries", queries, {set.ordinary, set.shape.ways, set.shape.queries});
+  file.write_strings(group + "episodes_hash", std::array{set.hash});
 }
 
-void write_scores(Hdf5Writer& file, const Paper& paper, const Graded& graded) {
-  write_floats(file, group_of(paper) + "logits",
-               graded.logits.unflatten(1, {paper.shape.ways, paper.shape.queries}));
-  write_floats(file, group_of(paper) + "accuracy",
-               at::tensor(graded.counts) * 100.0 / paper.shape.query_size());
+void write_scores(Hdf5Writer& file, const EpisodeSet& set, const ScoredEpisodes& scored) {
+  write_floats(file, group_of(set) + "logits",
+               scored.logits.unflatten(1, {set.shape.ways, set.shape.queries}));
+  write_floats(file, group_of(set) + "accuracy", at::tensor(scored.counts) * 100.0 / set.shape.query_size());
 }
 
 struct Exported {
   at::Tensor features;
-  /// Without scores it has only the papers, and a result that describes the run.
+  /// Without scores it has only the episode sets, and a result that describes the run.
   Evaluation evaluation;
 };
 
 void write_export(const fs::path& path, const Exported& exported, const Pack& pack) {
-  const auto& [result, papers, graded] = exported.evaluation;
+  const auto& [result, sets, scored] = exported.evaluation;
   Hdf5Writer file(path);
   file.write("format_version", std::vector{export_format});
   file.write_strings("result", std::array{nlohmann::json(result).dump()});
   write_pack_index(file, pack);
   if (exported.features.defined()) write_floats(file, "features", exported.features);
-  for (const Paper& paper : papers) write_episodes(file, paper);
-  for (size_t i = 0; i < graded.size(); ++i) write_scores(file, papers[i], graded[i]);
+  for (const EpisodeSet& set : sets) write_episodes(file, set);
+  for (size_t i = 0; i < scored.size(); ++i) write_scores(file, sets[i], scored[i]);
   file.close();
 }
 
@@ -117,7 +109,7 @@ void check_request(const ExportRequest& request) {
   }
   const TrainedRun run = TrainedRun::open(request.run, request.overrides);
   const Pack pack = run.pack(request.pack);
-  check_pack_fits(run, pack);
+  check_pack_is_readable(run, pack);
   if (request.episodes || request.scores) check_evaluation(run, pack);
 }
 
@@ -125,22 +117,22 @@ void export_run(const ExportRequest& request, const World& world) {
   const TrainedRun run = TrainedRun::open(request.run, request.overrides);
   Runtime runtime(world, run.settings);
   const auto model = run.load_model(runtime);
-  const Feed feed(runtime, run.pack(request.pack), run.settings);
+  const Loader loader(runtime, run.pack(request.pack), run.settings);
 
-  Exported exported{.evaluation = {.result = blank_result(run, feed.pack())}};
+  Exported exported{.evaluation = {.result = blank_result(run, loader.pack())}};
   if (request.scores) {
-    exported.evaluation = evaluate(run, *model, feed, /*keep_logits=*/true);
+    exported.evaluation = evaluate(run, *model, loader, /*keep_logits=*/true);
   } else if (request.episodes) {
-    exported.evaluation.papers = draw_papers(final_exam(run.settings), feed.pack());
+    exported.evaluation.sets = draw_episode_sets(evaluation_protocol(run.settings), loader.pack());
   }
   if (request.features) {
     explain_out_of_memory("export the features of a smaller pack, with --data",
-                          [&] { exported.features = features_of_pack(*model, feed); });
+                          [&] { exported.features = features_of_pack(*model, loader); });
   }
   world.on_root([&] {
     fs::create_directories(fs::absolute(request.out).parent_path());
     replace_file(request.out,
-                 [&](const fs::path& temporary) { write_export(temporary, exported, feed.pack()); });
+                 [&](const fs::path& temporary) { write_export(temporary, exported, loader.pack()); });
   });
 }
 

@@ -1,15 +1,16 @@
-#include "kshot/eval/seen_classes.hpp"
+#include "eval/seen_classes.hpp"
 
 #include <algorithm>
 #include <optional>
 #include <unordered_set>
 
+#include "core/hash.hpp"
+#include "core/progress.hpp"
+#include "eval/protocol.hpp"
+#include "formats/text.hpp"
+#include "formats/unicode.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/eval/exam.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unicode.hpp"
+#include "store/pack_versions.hpp"
 
 namespace kshot {
 namespace {
@@ -90,7 +91,7 @@ std::string overlap_of_images(const RunRecord& record, const Pack& trained, cons
 /// Nothing if it has been moved or changed since.
 std::optional<Pack> training_pack(const RunRecord& record) {
   try {
-    const Pack pack(record.pack_folder);
+    const Pack pack = select_split(Pack(record.pack_folder), record.origin.settings.value("data.split", ""));
     return is_training_pack(record, pack) ? std::optional(pack) : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
@@ -102,7 +103,7 @@ std::optional<Pack> training_pack(const RunRecord& record) {
 void check_classes_are_unseen(const RunRecord& record, const std::string& run, const Settings& settings,
                               const Pack& pack) {
   if (settings[seen_classes_key]) return;
-  const std::string split = final_exam(settings).split;
+  const std::string split = evaluation_protocol(settings).split;
   std::string overlap = overlap_of_ids(record, pack, split);
   if (overlap.empty() && !is_training_pack(record, pack)) {
     const std::optional<Pack> trained = training_pack(record);

@@ -1,15 +1,15 @@
-#include "kshot/eval/training_classes.hpp"
+#include "eval/training_classes.hpp"
 
 #include <algorithm>
 
-#include "kshot/eval/embedding_table.hpp"
+#include "eval/embedding_table.hpp"
 
 namespace kshot {
 
-TrainingClasses embed_training_classes(const Model& model, const Feed& feed) {
+TrainingClasses embed_training_classes(const Model& model, const Loader& loader) {
   // More would hardly move a class's mean.
   constexpr int64_t most_images = 256;
-  const Pack& pack = feed.pack();
+  const Pack& pack = loader.pack();
   const std::vector<int64_t> labels = pack.labels_in("train");
   std::vector<bool> wanted(pack.image_count());
   std::vector<std::vector<int64_t>> rows;
@@ -22,8 +22,8 @@ TrainingClasses embed_training_classes(const Model& model, const Feed& feed) {
   }
 
   const at::NoGradGuard no_grad;
-  const EmbeddingTable table(model, feed, wanted, [&] { feed.runtime().world().together([] {}); });
-  TrainingClasses classes{.words = feed.words(labels)};
+  const EmbeddingTable table(model, loader, wanted, [&] { loader.runtime().world().together([] {}); });
+  TrainingClasses classes{.words = loader.words(labels)};
   for (const auto& own : rows) classes.features.push_back(table.select(own).features);
   return classes;
 }

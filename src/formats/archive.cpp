@@ -1,4 +1,4 @@
-#include "kshot/formats/archive.hpp"
+#include "formats/archive.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,10 +9,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "gzip_stream.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "core/files.hpp"
+#include "formats/gzip_stream.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "image_decoders.hpp"
+#include "formats/image_decoders.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {

@@ -1,10 +1,10 @@
-#include "kshot/formats/csv.hpp"
+#include "formats/csv.hpp"
 
 #include <algorithm>
 #include <ranges>
 
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {

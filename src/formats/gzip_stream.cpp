@@ -1,4 +1,4 @@
-#include "gzip_stream.hpp"
+#include "formats/gzip_stream.hpp"
 
 #include <cerrno>
 

@@ -1,13 +1,15 @@
-#include "kshot/formats/hdf5.hpp"
+#include "formats/hdf5.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <optional>
 
 #include <highfive/highfive.hpp>
 
+#include "core/files.hpp"
+#include "formats/archive.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {
@@ -65,6 +67,38 @@ std::unique_lock<std::mutex> enter_hdf5() {
   std::unique_lock lock(mutex);
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return lock;
+}
+
+template <class Read>
+auto with_dataset(const fs::path& path, const std::string& name, const Read& read) {
+  const auto lock = enter_hdf5();
+  try {
+    const h5::File file = open_hdf5(path, h5::File::ReadOnly);
+    if (!file.exist(name)) throw InputError("the file has only {}", fmt::join(file.listObjectNames(), ", "));
+    return read(file.getDataSet(name));
+  } catch (const std::exception& error) {
+    throw InputError("cannot read /{} from {}: {}", name, path.string(), error.what());
+  }
+}
+
+ArrayShape shape_of(const h5::DataSet& dataset) {
+  const std::vector<size_t> lengths = dataset.getDimensions();
+  return {lengths.begin(), lengths.end()};
+}
+
+/// The bytes of such an array, which may not exceed what an archive of the file's size may expand to.
+size_t checked_size(const ArrayShape& shape, size_t element_bytes, const fs::path& path) {
+  const auto count = static_cast<uint64_t>(element_count(shape));
+  if (count > expansion_allowance(path) / element_bytes) throw InputError("it is far larger than its file");
+  return count * element_bytes;
+}
+
+NdArray mapped_array(const h5::DataSet& dataset, const SharedBytes& file) {
+  NdArray array{element_type(dataset.getDataType()), shape_of(dataset), {}};
+  const size_t size = element_count(array.shape) * array.type.bytes;
+  if (dataset.getStorageSize() != size) throw InputError("it is compressed or unfinished");
+  if (size > 0) array.data = file.slice(dataset.getOffset(), size);
+  return array;
 }
 
 }  // namespace
@@ -136,28 +170,34 @@ void Hdf5Writer::close() {
 
 NdArray map_hdf5_array(const fs::path& path, const std::string& name) {
   const SharedBytes bytes = SharedBytes::mapped(path);
-  const auto lock = enter_hdf5();
-  try {
-    const h5::DataSet dataset = open_hdf5(path, h5::File::ReadOnly).getDataSet(name);
-    const std::vector<size_t> lengths = dataset.getDimensions();
-    NdArray array{element_type(dataset.getDataType()), {lengths.begin(), lengths.end()}, {}};
-    const size_t size = element_count(array.shape) * array.type.bytes;
-    if (dataset.getStorageSize() != size) throw InputError("it is compressed or unfinished");
-    if (size > 0) array.data = bytes.slice(dataset.getOffset(), size);
-    return array;
-  } catch (const std::exception& error) {
-    throw InputError("cannot read /{} from {}: {}", name, path.string(), error.what());
-  }
+  return with_dataset(path, name, [&](const h5::DataSet& dataset) { return mapped_array(dataset, bytes); });
+}
+
+NdArray read_hdf5_numbers(const fs::path& path, const std::string& name) {
+  const SharedBytes bytes = SharedBytes::mapped(path);
+  return with_dataset(path, name, [&](const h5::DataSet& dataset) {
+    if (dataset.getDataType().getClass() == h5::DataTypeClass::String) throw InputError("it holds text");
+    if (H5Dget_offset(dataset.getId()) != HADDR_UNDEF) return mapped_array(dataset, bytes);
+    const ArrayShape shape = shape_of(dataset);
+    std::string floats(checked_size(shape, sizeof(float), path), '\0');
+    dataset.read_raw(reinterpret_cast<float*>(floats.data()));
+    return NdArray{elements_of<float>, shape, SharedBytes(std::move(floats))};
+  });
 }
 
 std::vector<std::string> read_hdf5_strings(const fs::path& path, const std::string& name) {
-  const NdArray array = map_hdf5_array(path, name);
-  std::vector<std::string> strings;
-  for (size_t start = 0; start < array.data.size(); start += array.type.bytes) {
-    const std::string_view padded = array.data.view().substr(start, array.type.bytes);
-    strings.emplace_back(padded.substr(0, padded.find('\0')));
-  }
-  return strings;
+  return with_dataset(path, name, [&](const h5::DataSet& dataset) {
+    checked_size(shape_of(dataset), dataset.getDataType().getSize(), path);
+    std::vector<std::string> strings;
+    if (dataset.getDataType().getClass() == h5::DataTypeClass::Integer) {
+      for (const int64_t number : dataset.read<std::vector<int64_t>>())
+        strings.push_back(std::to_string(number));
+      return strings;
+    }
+    dataset.read(strings);
+    for (std::string& padded : strings) padded.resize(std::strlen(padded.c_str()));
+    return strings;
+  });
 }
 
 }  // namespace kshot

@@ -1,12 +1,12 @@
-#include "kshot/formats/image.hpp"
+#include "formats/image.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "image_decoders.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "core/files.hpp"
+#include "formats/image_decoders.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {

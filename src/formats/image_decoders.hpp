@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "kshot/formats/image.hpp"
+#include "formats/image.hpp"
 
 namespace kshot {
 

@@ -8,7 +8,7 @@
 #include <jerror.h>
 // clang-format on
 
-#include "image_decoders.hpp"
+#include "formats/image_decoders.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {

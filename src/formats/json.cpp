@@ -1,4 +1,4 @@
-#include "kshot/formats/json.hpp"
+#include "formats/json.hpp"
 
 #include "kshot/core/error.hpp"
 

@@ -1,4 +1,4 @@
-#include "kshot/formats/nd_array.hpp"
+#include "formats/nd_array.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,11 +1,11 @@
-#include "kshot/formats/npy.hpp"
+#include "formats/npy.hpp"
 
 #include <bit>
 
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/byte_reader.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "formats/archive.hpp"
+#include "formats/byte_reader.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {
@@ -32,14 +32,38 @@ class NpyFile {
   std::string_view type() const { return between("'descr': '", '\''); }
 
   NdArray array() const {
+    return numpy_numbers(type(), shape(), between("'fortran_order': ", ',') == "True", input_.rest());
+  }
+
+  std::vector<std::string> strings() const {
+    if (type().ends_with('O')) throw InputError("it has pickled objects; save them with .astype(str)");
+    if (shape().size() != 1) throw InputError("it has names of the shape {}, and not a list", shape());
+    std::vector<std::string> strings;
+    const bool is_unicode = type().starts_with("<U");
+    if (!is_unicode && !type().starts_with("|S")) {
+      for (const int64_t number : array().values<int64_t>()) strings.push_back(std::to_string(number));
+      return strings;
+    }
+    const size_t width = std::max<size_t>(1, number_in<uint16_t>(type().substr(2)).value_or(0));
+    ByteReader cells = input_;
+    for (int64_t left = element_count(shape()); left > 0; --left) {
+      std::u32string letters;
+      while (is_unicode && letters.size() < width) letters += cells.little_endian<uint32_t>();
+      const std::string padded = is_unicode ? utf8_of(letters) : std::string(cells.take(width).view());
+      strings.push_back(padded.substr(0, padded.find('\0')));
+    }
+    return strings;
+  }
+
+ private:
+  ArrayShape shape() const {
     ArrayShape shape;
     for (const auto length : pieces_of(between("'shape': (", ')'), ", L")) {
       shape.push_back(number_in<int64_t>(length).value_or(-1));
     }
-    return numpy_numbers(type(), shape, between("'fortran_order': ", ',') == "True", input_.rest());
+    return shape;
   }
 
- private:
   std::string_view between(std::string_view before, char after) const {
     const size_t start = header_.find(before);
     if (start == std::string_view::npos) throw InputError("it is not a plain NumPy array");
@@ -65,6 +89,8 @@ NdArray numpy_numbers(std::string_view type, const ArrayShape& shape, bool fortr
 }
 
 NdArray parse_npy(const SharedBytes& bytes) { return NpyFile(bytes).array(); }
+
+std::vector<std::string> parse_npy_strings(const SharedBytes& bytes) { return NpyFile(bytes).strings(); }
 
 NamedArrays read_npz(const std::filesystem::path& path) {
   const SharedBytes whole = SharedBytes::mapped(path);

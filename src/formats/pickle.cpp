@@ -1,12 +1,12 @@
-#include "kshot/formats/pickle.hpp"
+#include "formats/pickle.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <charconv>
 
+#include "formats/pickle_objects.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/text.hpp"
-#include "pickle_objects.hpp"
 
 namespace kshot {
 namespace {

@@ -1,13 +1,13 @@
-#include "pickle_objects.hpp"
+#include "formats/pickle_objects.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <map>
 #include <set>
 
+#include "formats/npy.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/npy.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <string_view>
 
-#include "kshot/formats/pickle.hpp"
+#include "formats/pickle.hpp"
 
 namespace kshot {
 

@@ -1,5 +1,5 @@
+#include "formats/pickle.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/pickle.hpp"
 
 namespace kshot {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "image_decoders.hpp"
+#include "formats/image_decoders.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/formats/problems.hpp"
+#include "formats/problems.hpp"
 
 #include <algorithm>
 #include <span>

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "kshot/formats/image.hpp"
+#include "formats/image.hpp"
 
 namespace kshot {
 namespace {

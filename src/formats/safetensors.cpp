@@ -1,12 +1,12 @@
-#include "kshot/formats/safetensors.hpp"
+#include "formats/safetensors.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
+#include "formats/json.hpp"
+#include "formats/nd_array.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/json.hpp"
-#include "kshot/formats/nd_array.hpp"
 
 namespace kshot {
 namespace {

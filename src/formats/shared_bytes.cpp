@@ -1,9 +1,9 @@
-#include "kshot/formats/shared_bytes.hpp"
+#include "formats/shared_bytes.hpp"
 
 #include <sys/mman.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 

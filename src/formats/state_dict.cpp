@@ -1,12 +1,12 @@
-#include "kshot/formats/state_dict.hpp"
+#include "formats/state_dict.hpp"
 
 #include <set>
 
-#include "kshot/core/files.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/pickle.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
+#include "core/files.hpp"
+#include "formats/archive.hpp"
+#include "formats/pickle.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
 
 namespace kshot {
 namespace {

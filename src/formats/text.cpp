@@ -1,12 +1,12 @@
-#include "kshot/formats/text.hpp"
+#include "formats/text.hpp"
 
 #include <algorithm>
 #include <ranges>
 
 #include <boost/locale/encoding_utf.hpp>
 
-#include "kshot/core/files.hpp"
-#include "kshot/formats/problems.hpp"
+#include "core/files.hpp"
+#include "formats/problems.hpp"
 
 namespace kshot {
 namespace {

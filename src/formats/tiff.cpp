@@ -6,7 +6,7 @@
 
 #include <tiffio.h>
 
-#include "image_decoders.hpp"
+#include "formats/image_decoders.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {

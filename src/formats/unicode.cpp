@@ -1,4 +1,4 @@
-#include "kshot/formats/unicode.hpp"
+#include "formats/unicode.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -9,8 +9,8 @@
 #include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 

@@ -1,10 +1,10 @@
-#include "kshot/formats/unpacked_path.hpp"
+#include "formats/unpacked_path.hpp"
 
 #include <vector>
 
+#include "formats/archive.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 

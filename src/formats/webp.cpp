@@ -1,6 +1,6 @@
 #include <webp/decode.h>
 
-#include "image_decoders.hpp"
+#include "formats/image_decoders.hpp"
 #include "kshot/core/error.hpp"
 
 namespace kshot {

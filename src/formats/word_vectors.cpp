@@ -1,4 +1,4 @@
-#include "kshot/formats/word_vectors.hpp"
+#include "formats/word_vectors.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -7,12 +7,12 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/unpacked_path.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "formats/archive.hpp"
+#include "formats/problems.hpp"
+#include "formats/text.hpp"
+#include "formats/unpacked_path.hpp"
 
 namespace kshot {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "kshot/ops/side_by_side.hpp"
+#include "ops/side_by_side.hpp"
 #include "shared/mask_job.hpp"
 #include "shared/norm_job.hpp"
 #include "shared/pixel_job.hpp"

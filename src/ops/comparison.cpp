@@ -4,7 +4,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "kshot/ops/prepare_images.hpp"
+#include "ops/prepare_images.hpp"
 
 namespace kshot {
 
@@ -93,14 +93,15 @@ KernelCheck compare_prepared_images(int64_t height, int64_t width, uint64_t seed
   const at::Tensor pixels = at::randint(256, {stored, height, width, 3}, generator, at::kByte).to(device);
   const at::Tensor rows = at::randint(stored, {count}, generator, at::kLong).to(device);
   const at::Tensor factors = at::rand({count, 3}, generator) + 0.5;
-  const at::Tensor turns = at::randint(4, {count, 1}, generator, at::kFloat);
+  const at::Tensor rotations = at::randint(4, {count, 1}, generator, at::kFloat);
   // Images that keep their saturation and are not turned take a shorter path.
   factors.narrow(0, 0, count / 2).select(1, 2).fill_(1);
-  turns.narrow(0, 0, count / 4).zero_();
-  const at::Tensor transforms = at::cat({at::randint(-8, 9, {count, 2}, generator, at::kFloat),
-                                         at::randint(2, {count, 1}, generator, at::kFloat), factors, turns},
-                                        1)
-                                    .to(device);
+  rotations.narrow(0, 0, count / 4).zero_();
+  const at::Tensor transforms =
+      at::cat({at::randint(-8, 9, {count, 2}, generator, at::kFloat),
+               at::randint(2, {count, 1}, generator, at::kFloat), factors, rotations},
+              1)
+          .to(device);
   const auto prepare = [&](Kernels kernels) {
     return prepare_images(pixels, rows, transforms, {{0.5F, 0.4F, 0.3F}, {0.2F, 0.3F, 0.25F}}, at::kFloat,
                           kernels);

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "kshot/ops/conv_layer.hpp"
-#include "kshot/ops/self_check.hpp"
+#include "ops/conv_layer.hpp"
+#include "ops/self_check.hpp"
 
 namespace kshot {
 

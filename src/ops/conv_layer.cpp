@@ -1,4 +1,4 @@
-#include "kshot/ops/conv_layer.hpp"
+#include "ops/conv_layer.hpp"
 
 #include <ATen/ATen.h>
 #include <ATen/DeviceGuard.h>

@@ -1,4 +1,4 @@
-#include "kshot/ops/dropout.hpp"
+#include "ops/dropout.hpp"
 
 #include <ATen/ATen.h>
 #include <ATen/DeviceGuard.h>

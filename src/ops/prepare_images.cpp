@@ -1,4 +1,4 @@
-#include "kshot/ops/prepare_images.hpp"
+#include "ops/prepare_images.hpp"
 
 #include <ATen/ATen.h>
 #include <ATen/DeviceGuard.h>

@@ -23,17 +23,17 @@ at::Tensor reflect_positions(const at::Tensor& positions, int64_t size) {
 }
 
 /// Images [N, H, W, 3], each turned by its own number of quarters [N, 1, 1, 1].
-at::Tensor turned(const at::Tensor& images, const at::Tensor& turns) {
+at::Tensor rotated(const at::Tensor& images, const at::Tensor& rotations) {
   const auto stretched = [&](int64_t from, int64_t to) {
     return (at::arange(to, images.options().dtype(at::kLong)) * from).floor_divide(to);
   };
   const int64_t height = images.size(1);
   const int64_t width = images.size(2);
-  const at::Tensor halves = at::where(turns >= 2, images.rot90(2, {1, 2}), images);
+  const at::Tensor halves = at::where(rotations >= 2, images.rot90(2, {1, 2}), images);
   const at::Tensor quarters = halves.rot90(1, {1, 2})
                                   .index_select(1, stretched(width, height))
                                   .index_select(2, stretched(height, width));
-  return at::where(turns % 2 == 1, quarters, halves);
+  return at::where(rotations % 2 == 1, quarters, halves);
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ at::Tensor reference_prepare_images(const at::Tensor& pixels, const at::Tensor& 
 
   at::Tensor values =
       pixels.index({rows.view({-1, 1, 1}), y.unsqueeze(2), x.unsqueeze(1)}).to(at::kFloat) / 255;
-  values = turned(values, factor(offsetof(ImageTransform, turns)));
+  values = rotated(values, factor(offsetof(ImageTransform, rotations)));
   values = values * factor(offsetof(ImageTransform, brightness));
   values = 0.5 + (values - 0.5) * factor(offsetof(ImageTransform, contrast));
   const at::Tensor grey = (values * colour({0.299F, 0.587F, 0.114F})).sum(3, true);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kshot/ops/conv_layer.hpp"
-#include "kshot/ops/prepare_images.hpp"
+#include "ops/conv_layer.hpp"
+#include "ops/prepare_images.hpp"
 
 namespace kshot {
 

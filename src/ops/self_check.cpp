@@ -1,10 +1,10 @@
-#include "kshot/ops/self_check.hpp"
+#include "ops/self_check.hpp"
 
 #include <ATen/ATen.h>
 #include <c10/core/DeviceGuard.h>
 
 #include "comparison.hpp"
-#include "kshot/ops/dropout.hpp"
+#include "ops/dropout.hpp"
 
 namespace kshot {
 namespace {

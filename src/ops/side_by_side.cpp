@@ -1,4 +1,4 @@
-#include "kshot/ops/side_by_side.hpp"
+#include "ops/side_by_side.hpp"
 
 #include <ATen/core/grad_mode.h>
 

@@ -1,4 +1,4 @@
-#include "kshot/predict/equal_shots.hpp"
+#include "predict/equal_shots.hpp"
 
 #include <algorithm>
 #include <numeric>

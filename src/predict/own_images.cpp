@@ -1,14 +1,14 @@
-#include "own_images.hpp"
+#include "predict/own_images.hpp"
 
 #include <algorithm>
 #include <map>
 
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
+#include "formats/archive.hpp"
+#include "formats/image.hpp"
+#include "formats/problems.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/formats/archive.hpp"
-#include "kshot/formats/image.hpp"
-#include "kshot/formats/problems.hpp"
 #include "sources/image_files.hpp"
 
 namespace kshot {

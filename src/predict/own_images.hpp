@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "kshot/core/files.hpp"
-#include "kshot/predict/predict.hpp"
+#include "core/files.hpp"
+#include "predict/predict.hpp"
 
 namespace kshot {
 

@@ -1,28 +1,40 @@
-#include "kshot/predict/predict.hpp"
+#include "predict/predict.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 #include <ATen/ATen.h>
 
+#include "core/progress.hpp"
+#include "data/batches.hpp"
+#include "data/example_source.hpp"
+#include "data/loader.hpp"
+#include "eval/embedding_table.hpp"
+#include "formats/image.hpp"
+#include "formats/problems.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/eval/batches.hpp"
-#include "kshot/eval/example_source.hpp"
-#include "kshot/eval/feed.hpp"
-#include "kshot/eval/out_of_memory.hpp"
-#include "kshot/eval/trained_run.hpp"
-#include "kshot/formats/image.hpp"
-#include "kshot/formats/problems.hpp"
-#include "kshot/predict/equal_shots.hpp"
-#include "kshot/preprocess/pack_text.hpp"
-#include "kshot/preprocess/pack_words.hpp"
-#include "kshot/regions/detect_regions.hpp"
-#include "kshot/regions/detector.hpp"
-#include "own_images.hpp"
+#include "predict/equal_shots.hpp"
+#include "predict/own_images.hpp"
+#include "preprocess/regions/detect_regions.hpp"
+#include "preprocess/regions/detector.hpp"
+#include "preprocess/text/pack_text.hpp"
+#include "preprocess/text/pack_words.hpp"
+#include "run/trained_run.hpp"
+#include "runtime/out_of_memory.hpp"
 
 namespace kshot {
 namespace {
+
+/// kshot can't compute such vectors for new images or names.
+void check_reads_files(const RunRecord& record) {
+  for (const auto& [part, details] : record.part_details) {
+    if (!details.value("imported", false)) continue;
+    throw InputError(
+        "this model reads {} that were imported, so it can only score a pack that has them; use 'kshot "
+        "export --scores --data PACK'",
+        part);
+  }
+}
 
 void check_files(const PredictRequest& request, const InputShape& inputs) {
   const auto check = [](bool needed, const fs::path& file, std::string_view option, std::string_view what) {
@@ -82,19 +94,17 @@ Embeddings joined(std::vector<Embeddings> parts) {
 }
 
 Embeddings embed_rows(const Model& model, const ExampleSource& source, Share rows, const Runtime& runtime) {
-  std::vector<Embeddings> parts;
   const auto embed = [&](Share batch) {
     std::vector<int64_t> own(batch.count);
     std::iota(own.begin(), own.end(), rows.first + batch.first);
-    parts.push_back(model.embed(source.examples(own), {.kernels = runtime.kernels()}));
+    return model.embed(source.examples(own), {.kernels = runtime.kernels()});
   };
-  for_each_batch(runtime.world(), rows.count, images_per_batch(model.inputs(), runtime.device()), embed,
-                 [] {});
-  return joined(std::move(parts));
+  return embed_in_batches(runtime, model.inputs(), rows.count, embed, [] {});
 }
 
 /// [queries, classes]: the mean over subsets of the support set that have equally many examples of each
-/// class. Queries don't affect each other, so each batch of them makes an episode with each subset.
+/// class. Each batch of queries makes an episode with each subset. A transductive model gets them all at
+/// once.
 at::Tensor logits_of(const Model& model, const ExampleSource& source, const OwnImages& own,
                      const at::Tensor& words, const Runtime& runtime) {
   const int64_t ways = std::ssize(own.classes);
@@ -108,22 +118,26 @@ at::Tensor logits_of(const Model& model, const ExampleSource& source, const OwnI
 
   std::vector<at::Tensor> logits;
   const auto label = [&](Share batch) {
-    const Embeddings queries = embed_rows(model, source, {support_size + batch.first, batch.count}, runtime);
+    const Embeddings embedded = embed_rows(model, source, {support_size + batch.first, batch.count}, runtime);
     at::Tensor sum = at::zeros({batch.count, ways}, runtime.device());
     for (const auto& subset : subsets) {
-      const Embeddings both = joined({support.select(upload(subset, runtime.device())), queries});
+      const Embeddings both = joined({support.select(upload(subset, runtime.device())), embedded});
       sum += model.solve(both, episode, {.kernels = runtime.kernels()}).logits[0];
     }
     logits.push_back(sum / std::ssize(subsets));
   };
-  const int64_t batch_size = std::max(4 * ways * shots, images_per_batch(model.inputs(), runtime.device()));
-  for_each_batch(runtime.world(), std::ssize(own.files) - support_size, batch_size, label, [] {});
+  const int64_t queries = std::ssize(own.files) - support_size;
+  const int64_t batch_size =
+      model.transductive() ? queries
+                           : std::max(4 * ways * shots, images_per_batch(model.inputs(), runtime.device()));
+  for_each_batch(runtime.world(), queries, batch_size, label, [] {});
   return at::cat(logits);
 }
 
 Predictions label_queries(PredictRequest request, const World& world) {
   const TrainedRun run = TrainedRun::open(request.run, {"device=" + request.device});
   const InputShape& inputs = run.record.inputs;
+  check_reads_files(run.record);
   check_files(request, inputs);
   const nlohmann::json& preparation = run.record.origin.trained_preparation;
   if (!request.bits && preparation.contains("bits")) request.bits = preparation["bits"].get<int>();
@@ -146,7 +160,8 @@ Predictions label_queries(PredictRequest request, const World& world) {
 
   const at::Tensor scores = logits_of(*model, source, own, words, runtime).softmax(-1).cpu();
   if (!scores.isfinite().all().item<bool>()) throw Failure("the model's scores are not finite");
-  Predictions predictions{.classes = own.classes, .skipped = own.skipped};
+  Predictions predictions{
+      .classes = own.classes, .skipped = own.skipped, .transductive = model->transductive()};
   const auto queries = std::span(own.files).subspan(own.support_size());
   for (int64_t query = 0; query < scores.size(0); ++query) {
     const auto* row = scores[query].data_ptr<float>();

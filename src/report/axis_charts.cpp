@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "kshot/report/chart.hpp"
-#include "kshot/report/text_table.hpp"
+#include "report/chart.hpp"
+#include "report/text_table.hpp"
 
 namespace kshot {
 namespace {

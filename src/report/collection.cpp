@@ -1,14 +1,14 @@
-#include "kshot/report/collection.hpp"
+#include "report/collection.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "core/files.hpp"
+#include "core/parallel.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
 #include "kshot/core/registry.hpp"
-#include "kshot/store/run_folder.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "store/run_folder.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {

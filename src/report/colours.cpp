@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "kshot/report/chart.hpp"
+#include "report/chart.hpp"
 
 namespace kshot {
 namespace {

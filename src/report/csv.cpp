@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "kshot/report/formats.hpp"
+#include "report/formats.hpp"
 
 namespace kshot {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <fmt/ranges.h>
 
-#include "kshot/core/parallel.hpp"
-#include "kshot/report/report.hpp"
-#include "kshot/stats/holm.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "core/parallel.hpp"
+#include "report/report.hpp"
+#include "stats/holm.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -55,6 +55,12 @@ void measure(Difference& difference) {
   if (difference.over_seeds) difference.p = zero_mean_p_value(gaps);
 }
 
+std::string signature_of(const Row& row, const std::vector<std::string>& keys) {
+  std::string text = fmt::format("{} {}", row.shape().episodes_hash, row.shape().shots);
+  for (const auto& key : keys) text += "\n" + plain_text(row.value(key));
+  return text;
+}
+
 /// A row's counterpart was scored on the same episodes, and has its values for the keys that vary in the
 /// reference variant.
 void find_counterparts(const Report& report, const std::string& reference, bool of_winners,
@@ -66,23 +72,24 @@ void find_counterparts(const Report& report, const std::string& reference, bool 
   const auto first = std::ranges::find(report.rows, reference, &Row::variant);
   if (first == report.rows.end()) return;
   const nlohmann::json keys = of_winners ? without(first->labels, collection.select) : first->labels;
-  const auto signature = [&](const Row& row) {
-    std::string text = fmt::format("{} {}", row.shape().episodes_hash, row.shape().shots);
-    for (const auto& key : keys.items()) {
-      if (key.key() != "episodes_hash") text += "\n" + plain_text(row.value(key.key()));
-    }
-    return text;
-  };
-
-  std::map<std::string, const Row*> references;
-  for (const Row& row : report.rows) {
-    if (row.variant == reference && takes_part(row)) references.emplace(signature(row), &row);
-  }
+  // A row that doesn't read one of the keys fits every value of it, and has a counterpart only if one row
+  // fits.
+  using RowsBySignature = std::map<std::string, std::vector<const Row*>>;
+  std::map<std::vector<std::string>, RowsBySignature> references;
   for (const Row& row : report.rows) {
     if (row.variant == reference || !row.references.contains(reference) || !takes_part(row)) continue;
-    const auto match = references.find(signature(row));
-    if (match != references.end())
-      found.push_back({.row = &row, .reference = match->second, .of_winners = of_winners});
+    std::vector<std::string> read;
+    for (const auto& key : keys.items()) {
+      if (key.key() != "episodes_hash" && !row.value(key.key()).is_null()) read.push_back(key.key());
+    }
+    const auto [candidates, is_new] = references.try_emplace(read);
+    for (const Row& other : std::span(report.rows).first(is_new ? report.rows.size() : 0)) {
+      if (other.variant == reference && takes_part(other))
+        candidates->second[signature_of(other, read)].push_back(&other);
+    }
+    const auto& matches = candidates->second[signature_of(row, read)];
+    if (matches.size() == 1)
+      found.push_back({.row = &row, .reference = matches.front(), .of_winners = of_winners});
   }
 }
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "kshot/core/program.hpp"
-#include "kshot/report/chart.hpp"
-#include "kshot/report/formats.hpp"
-#include "kshot/report/text_table.hpp"
+#include "core/program.hpp"
+#include "report/chart.hpp"
+#include "report/formats.hpp"
+#include "report/text_table.hpp"
 
 namespace kshot {
 namespace {

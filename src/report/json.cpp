@@ -1,6 +1,6 @@
-#include "kshot/formats/json.hpp"
+#include "formats/json.hpp"
 
-#include "kshot/report/formats.hpp"
+#include "report/formats.hpp"
 
 namespace kshot {
 namespace {
@@ -60,6 +60,8 @@ Ordered row_json(const Row& row, const Report& report) {
   json["ci95_images"] = row.over_images ? Ordered(row.over_images->ci95) : Ordered();
   json["images"] = row.over_images ? Ordered(row.over_images->images) : Ordered();
   json["kept_copies"] = row.has_kept_copies();
+  json["dataset"] = when(!row.dataset().empty(), row.dataset());
+  json["transductive"] = shape.transductive;
   json["builds"] = row.builds;
   for (const Sample& sample : row.samples) {
     json["runs"].push_back(

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "kshot/core/schema.hpp"
-#include "kshot/report/report.hpp"
+#include "report/report.hpp"
 
 namespace kshot {
 namespace {
@@ -38,9 +38,31 @@ bool merely_follows(const std::string& key, const RowList& rows) {
   return false;
 }
 
-/// Drops the keys that another column makes needless: the images' hash covers their preparation, and the
-/// shots have their own column.
-void drop_implied(std::set<std::string>& keys) {
+bool names_data(const std::string& key) { return key == "dataset" || key.starts_with("data."); }
+
+/// Whether rows that agree in the keys `names` agree in `key` too.
+bool follows_from(const std::string& key, const std::vector<std::string>& names, const RowList& rows) {
+  std::map<std::string, nlohmann::json> values;
+  return std::ranges::all_of(rows, [&](const Row* row) {
+    std::string text;
+    for (const auto& name : names) text += row->value(name).dump();
+    return row->value(key).is_null() ||
+           values.emplace(text, row->value(key)).first->second == row->value(key);
+  });
+}
+
+/// Leaves out what other keys already say: the hashes of data that has a name, and a switch beside its key.
+void drop_implied(std::set<std::string>& keys, const RowList& rows) {
+  std::vector<std::string> names;
+  std::ranges::copy_if(keys, std::back_inserter(names), names_data);
+  std::erase_if(keys, [&](const std::string& key) {
+    return key.starts_with("pack.") && follows_from(key, names, rows);
+  });
+  for (const auto& [name, key] : Schema::all()) {
+    const std::string& toggle = key.rules.off_with;
+    if (keys.contains(name) && keys.contains(toggle) && follows_from(toggle, {name}, rows))
+      keys.erase(toggle);
+  }
   if (keys.contains("pack.images")) keys.erase("pack.preparation");
   keys.erase(eval_shots_key);
 }
@@ -48,10 +70,14 @@ void drop_implied(std::set<std::string>& keys) {
 std::set<std::string> label_keys(const RowList& rows) {
   std::set<std::string> keys = differing_keys(rows);
   std::erase_if(keys, [&](const std::string& key) { return merely_follows(key, rows); });
+  std::set<std::string> axes;
   for (const Row* row : rows) {
-    for (const auto& axis : row->axes().items()) keys.insert(axis.key());
+    for (const auto& axis : row->axes().items()) axes.insert(axis.key());
   }
-  drop_implied(keys);
+  keys.insert(axes.begin(), axes.end());
+  drop_implied(keys, rows);
+  axes.erase(eval_shots_key);
+  keys.merge(axes);
   return keys;
 }
 
@@ -69,9 +95,10 @@ void label_by_episodes_if_need_be(const RowList& rows) {
 std::set<std::string> columns_across_variants(const RowList& rows) {
   std::set<std::string> keys = differing_keys(rows);
   std::erase_if(keys, [](const std::string& key) {
-    return key != "precision" && !key.starts_with("pack.") && !key.starts_with("eval.");
+    return key != "precision" && !key.starts_with("pack.") && !key.starts_with("eval.") && key != "dataset" &&
+           key != "data.split";
   });
-  drop_implied(keys);
+  drop_implied(keys, rows);
   return keys;
 }
 

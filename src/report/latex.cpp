@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "kshot/report/formats.hpp"
-#include "kshot/report/text_table.hpp"
+#include "report/formats.hpp"
+#include "report/text_table.hpp"
 
 namespace kshot {
 namespace {

@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "kshot/core/schema.hpp"
-#include "kshot/report/chart.hpp"
-#include "kshot/report/text_table.hpp"
-#include "kshot/store/metrics_log.hpp"
+#include "report/chart.hpp"
+#include "report/text_table.hpp"
+#include "store/metrics_log.hpp"
 
 namespace kshot {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "kshot/report/formats.hpp"
-#include "kshot/report/text_table.hpp"
+#include "report/formats.hpp"
+#include "report/text_table.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/report/report.hpp"
+#include "report/report.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "kshot/core/hash.hpp"
-#include "kshot/core/parallel.hpp"
+#include "core/hash.hpp"
+#include "core/parallel.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/settings.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/report/report.hpp"
-#include "kshot/store/run_folder.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "report/report.hpp"
+#include "store/run_folder.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -15,14 +15,12 @@ namespace {
 using Shared = std::shared_ptr<const nlohmann::json>;
 
 /// Everything but the seed that could change a score. Each shot count has a row of its own.
-Shared shared_by_seeds(const Result& result) {
+Shared shared_by_seeds(const Result& result, const SweepPoint& point) {
+  // An axis may be no setting of the run: the dataset, or a key that a stored sweep varied to no effect.
   nlohmann::json shared = result.settings;
+  shared.update(point.axes);
   for (const auto& [name, key] : Schema::all()) {
-    if (key.stage == Stage::runtime) {
-      shared.erase(name);
-    } else if (key.rules.neutral_default && !shared.contains(name)) {
-      shared[name] = to_json(key.default_value);
-    }
+    if (key.stage == Stage::runtime) shared.erase(name);
   }
   shared.erase(seed_key.name());
   shared["precision"] = result.precision;
@@ -40,7 +38,12 @@ Shared shared_by_seeds(const Result& result) {
 std::string pool_of(const std::string& variant, const nlohmann::json& shared) {
   std::string text = variant;
   for (const auto& [key, value] : shared.get_ref<const nlohmann::json::object_t&>()) {
-    if (key != eval_shots_key) text.append("\n").append(key).append("=").append(plain_text(value));
+    // A file or a version of a part counts by its contents, whatever it was called.
+    const auto spec = Schema::all().find(key);
+    const bool is_name = shared.contains(key + ".contents") ||
+                         (spec != Schema::all().end() && spec->second.rules.names_version);
+    if (key != eval_shots_key && !is_name)
+      text.append("\n").append(key).append("=").append(plain_text(value));
   }
   return digest(text);
 }
@@ -150,11 +153,14 @@ void summarise_row(Row& row) {
   if (const auto values = per_seed(row, [](const Sample& each) { return each.score().accuracy; })) {
     row.accuracy = row.has_seeds() ? mean_interval(*values) : Interval{mean_of(*values), row.episodes_ci95};
   }
-  if (const auto values = per_seed(row, [](const Sample& each) { return each.score().lambda_mean; })) {
+  const auto lambda_mean = [](const Sample& each) {
+    return each.score().lambda() ? std::optional(each.score().lambda()->mean) : std::nullopt;
+  };
+  if (const auto values = per_seed(row, lambda_mean)) {
     row.lambda = row.has_seeds() ? mean_interval(*values) : Interval{mean_of(*values), 0};
+    row.lambda_spread =
+        mean_over_seeds(row, [](const Sample& each) { return each.score().lambda()->spread; }).value_or(0);
   }
-  row.lambda_spread =
-      mean_over_seeds(row, [](const Sample& each) { return each.score().lambda_spread; }).value_or(0);
   row.disjoint = mean_disjoint(row);
   row.over_images = mean_over_images(row);
   row.validation = mean_over_seeds(row, validation_accuracy);
@@ -190,7 +196,7 @@ void pool_rows(Report& report) {
   parallel_for_each(std::ssize(entries), [&](int64_t at) {
     const auto& result = entries[at].result;
     if (!result) return;
-    const Shared shared = shared_by_seeds(*result);
+    const Shared shared = shared_by_seeds(*result, entries[at].point);
     pools[at] = {shared, pool_of(entries[at].point.variant, *shared)};
   });
 

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "kshot/report/chart.hpp"
+#include "report/chart.hpp"
 
 namespace kshot {
 namespace {

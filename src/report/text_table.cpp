@@ -1,4 +1,4 @@
-#include "kshot/report/text_table.hpp"
+#include "report/text_table.hpp"
 
 #include <algorithm>
 #include <array>
@@ -54,7 +54,9 @@ struct Mark {
   bool (*applies)(const Row&);
 };
 
-constexpr std::array<Mark, 10> marks{{
+constexpr std::array<Mark, 11> marks{{
+    {"τ", "transductive: a query's answer depends on the other queries",
+     [](const Row& row) { return row.shape().transductive; }},
     {"★", "chosen on mean validation accuracy",
      [](const Row& row) { return row.selected && !row.provisional; }},
     {"☆", "ahead on validation, with runs still missing", [](const Row& row) { return row.provisional; }},

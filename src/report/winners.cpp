@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "kshot/report/report.hpp"
+#include "report/report.hpp"
 
 namespace kshot {
 

@@ -1,4 +1,4 @@
-#include "kshot/stats/holm.hpp"
+#include "stats/holm.hpp"
 
 #include <algorithm>
 #include <numeric>

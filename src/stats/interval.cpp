@@ -1,4 +1,4 @@
-#include "kshot/stats/interval.hpp"
+#include "stats/interval.hpp"
 
 #include <cmath>
 #include <numeric>

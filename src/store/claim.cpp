@@ -1,4 +1,4 @@
-#include "kshot/store/claim.hpp"
+#include "store/claim.hpp"
 
 #include <chrono>
 #include <map>
@@ -7,11 +7,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "claim_owner.hpp"
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
+#include "store/claim_owner.hpp"
 
 namespace kshot {
 namespace {

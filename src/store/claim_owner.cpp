@@ -1,4 +1,4 @@
-#include "claim_owner.hpp"
+#include "store/claim_owner.hpp"
 
 #include <cstdlib>
 #include <fstream>
@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
 
 namespace kshot {
 

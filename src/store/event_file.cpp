@@ -1,5 +1,5 @@
 // The file is a series of TFRecords, each with an Event of TensorFlow's event.proto and summary.proto.
-#include "kshot/store/event_file.hpp"
+#include "store/event_file.hpp"
 
 #include <bit>
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
 
 namespace kshot {
 namespace {

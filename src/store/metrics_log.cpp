@@ -1,12 +1,12 @@
-#include "kshot/store/metrics_log.hpp"
+#include "store/metrics_log.hpp"
 
 #include <sstream>
 
 #include <fmt/format.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/progress.hpp"
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/progress.hpp"
 
 namespace kshot {
 namespace {

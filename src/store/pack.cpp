@@ -1,19 +1,21 @@
-#include "kshot/store/pack.hpp"
+#include "store/pack.hpp"
 
 #include <mutex>
 
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "formats/hdf5.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/formats/hdf5.hpp"
-#include "kshot/store/pack_manifest.hpp"
+#include "store/pack_manifest.hpp"
+#include "store/pack_versions.hpp"
 
 namespace kshot {
 namespace {
 
 [[noreturn]] void throw_damaged_part(const fs::path& file, std::string_view part, std::string_view cause) {
   throw InputError("{} is damaged: {}; copy it again, or make it again with 'kshot pack {}'", file.string(),
-                   cause, part);
+                   cause, kind_of(part));
 }
 
 }  // namespace
@@ -31,9 +33,15 @@ std::vector<std::string> ids_of(const std::vector<PackClass>& classes) {
   return ids;
 }
 
-Pack::Pack(const fs::path& folder) : contents_(std::make_shared<Contents>()) {
+Pack::Pack(const fs::path& folder) : Pack(folder, read_manifest(folder)) {}
+
+Pack::Pack(const fs::path& folder, PackManifest manifest) : contents_(std::make_shared<Contents>()) {
   contents_->folder = folder;
-  contents_->manifest = read_manifest(folder);
+  contents_->manifest = std::move(manifest);
+}
+
+std::string Pack::name() const {
+  return part_details("images").value("name", escaped_to_utf8(fs::canonical(folder()).filename().string()));
 }
 
 const fs::path& Pack::folder() const { return contents_->folder; }
@@ -121,6 +129,8 @@ std::vector<std::string> Pack::image_ids() const {
   }
   return ids;
 }
+
+NdArray Pack::features() const { return map_hdf5_array(part_files("features").at(0), "features"); }
 
 FloatTable Pack::word_vectors() const {
   verify("words");

@@ -1,9 +1,9 @@
-#include "kshot/store/pack_manifest.hpp"
+#include "store/pack_manifest.hpp"
 
+#include "core/files.hpp"
+#include "core/hash.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 

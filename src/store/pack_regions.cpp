@@ -1,11 +1,11 @@
-#include "kshot/store/pack_regions.hpp"
+#include "store/pack_regions.hpp"
 
 #include <algorithm>
 #include <cstring>
 
+#include "core/files.hpp"
+#include "formats/hdf5.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/formats/hdf5.hpp"
 
 namespace kshot {
 namespace {

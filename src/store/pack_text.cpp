@@ -1,8 +1,8 @@
-#include "kshot/store/pack_text.hpp"
+#include "store/pack_text.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "kshot/formats/hdf5.hpp"
+#include "formats/hdf5.hpp"
 
 namespace kshot {
 

@@ -1,13 +1,14 @@
-#include "kshot/store/pack_update.hpp"
+#include "store/pack_update.hpp"
 
 #include <set>
 
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/pack_manifest.hpp"
+#include "store/pack_manifest.hpp"
+#include "store/pack_versions.hpp"
 
 namespace kshot {
 namespace {
@@ -73,7 +74,8 @@ void make_way(PackManifest& manifest, const std::string& name, const PackPart& p
   if (name != "images") return;
   manifest.parts.erase(earlier);
   for (const auto& other : manifest.parts) {
-    notify(fmt::format("the {0} went with the old images; run 'kshot pack {0}' again", other.first));
+    notify(fmt::format("the {} went with the old images; run 'kshot pack {}' again", other.first,
+                       kind_of(other.first)));
   }
   manifest.parts.clear();
 }

@@ -1,4 +1,6 @@
-#include "kshot/store/result.hpp"
+#include "store/result.hpp"
+
+#include "store/migration.hpp"
 
 namespace kshot {
 namespace {
@@ -15,8 +17,7 @@ void score_fields(ScoreType& score, Visit visit) {
   visit("ci95", score.ci95);
   visit("episodes_hash", score.episodes_hash);
   visit("disjoint", score.disjoint);
-  visit("lambda_mean", score.lambda_mean);
-  visit("lambda_spread", score.lambda_spread);
+
   visit("over_images", score.over_images);
 }
 
@@ -80,18 +81,41 @@ double mean_accuracy(const std::vector<Score>& scores) {
 
 bool has_saturated_gate(const Result& result, const Score& score) {
   // The ridge method's λ follows from the shots, and is meant to approach 1.
-  if (!score.lambda_mean || result.settings.value("method", "") == "ridge") return false;
-  return *score.lambda_mean < 0.1 || *score.lambda_mean > 0.9;
+  const std::optional<Figure> lambda = score.lambda();
+  if (!lambda || result.settings.value("method", "") == "ridge") return false;
+  return lambda->mean < 0.1 || lambda->mean > 0.9;
 }
 
-void to_json(nlohmann::json& json, const Score& score) { score_fields(score, FieldWriter{&json}); }
-void from_json(const nlohmann::json& json, Score& score) { score_fields(score, FieldReader{&json}); }
+std::optional<Figure> Score::lambda() const {
+  return figures.contains("lambda") ? std::optional(figures.at("lambda")) : std::nullopt;
+}
+
+void to_json(nlohmann::json& json, const Score& score) {
+  score_fields(score, FieldWriter{&json});
+  json["transductive"] = score.transductive;
+  for (const auto& [name, figure] : score.figures) {
+    json[name + "_mean"] = figure.mean;
+    json[name + "_spread"] = figure.spread;
+  }
+}
+
+void from_json(const nlohmann::json& json, Score& score) {
+  score_fields(score, FieldReader{&json});
+  score.transductive = json.value("transductive", false);
+  for (const auto& field : json.items()) {
+    if (!field.key().ends_with("_mean")) continue;
+    const std::string name = field.key().substr(0, field.key().rfind('_'));
+    score.figures[name] = {field.value(), json.at(name + "_spread")};
+  }
+}
 
 void to_json(nlohmann::json& json, const Result& result) {
   result_fields(result, FieldWriter{&json});
   if (!result.collective.empty()) json["collective"] = result.collective;
   if (!result.job.empty()) json["job"] = result.job;
   json["metrics_checksum"] = result.metrics_checksum;
+  json["phase"] = result.phase;
+  if (!result.dataset.empty()) json["dataset"] = result.dataset;
   if (!result.files.empty()) json["files"] = result.files;
   if (!result.trained_parts.empty()) json["trained_parts"] = result.trained_parts;
 }
@@ -103,6 +127,9 @@ void from_json(const nlohmann::json& json, Result& result) {
   result.metrics_checksum = json.value("metrics_checksum", "");
   if (json.contains("files")) json.at("files").get_to(result.files);
   if (json.contains("trained_parts")) json.at("trained_parts").get_to(result.trained_parts);
+  result.phase = json.value("phase", "");
+  result.dataset = json.value("dataset", "");
+  migrate(result);
 }
 
 }  // namespace kshot

@@ -1,13 +1,14 @@
-#include "kshot/store/run_folder.hpp"
+#include "store/run_folder.hpp"
 
 #include <cmath>
 #include <numeric>
 
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/program.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "store/identity.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -18,7 +19,7 @@ constexpr StoredFormat counts_format{
     1, "remove the .json file of the same name, and run the command that made it again"};
 
 constexpr std::string_view settings_heading = "# The resolved settings of a kshot run (format ";
-/// It ends the heading, but for release 0.1.0.
+/// Comes before the heading's checksum, which release 0.1.0 didn't write.
 constexpr std::string_view settings_checksum_label = ", checksum ";
 
 std::string settings_heading_end(std::string_view toml) {
@@ -34,7 +35,7 @@ std::optional<Result> result_in(const fs::path& file) {
 
 fs::path counts_beside(fs::path evaluation) { return evaluation.replace_extension(".counts.safetensors"); }
 
-/// The score serves as their checksum.
+/// Counts that are undamaged add up to the stored accuracy.
 bool add_up_to(const std::vector<int32_t>& counts, const Score& score) {
   const auto queries = static_cast<double>(score.episodes * score.ways * score.queries);
   return std::ssize(counts) == score.episodes && std::accumulate(counts.begin(), counts.end(), int64_t{0}) ==
@@ -64,12 +65,41 @@ void RunFolder::verify_settings() const {
     settings_format.throw_damaged(settings(), "it fails its checksum, or was edited");
 }
 
+std::optional<Result> RunFolder::origin() const {
+  const fs::path checkpoint = fs::exists(best_checkpoint()) ? best_checkpoint() : last_checkpoint();
+  try {
+    const MappedFile file(checkpoint);
+    return nlohmann::json::parse(decode_safetensors(file.bytes(), checkpoint).metadata["record"])
+        .at("origin")
+        .get<Result>();
+  } catch (const InputError&) {
+    return std::nullopt;
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+std::string RunFolder::evaluation_name(const std::string& identity) const {
+  if (fs::exists(evaluation_file(identity))) return identity;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(evaluations(), absent)) {
+    if (entry.path().extension() != ".json") continue;
+    try {
+      if (current_evaluation_identity(result_in(entry).value()) == identity) return entry.path().stem();
+    } catch (const InputError&) {
+      // One that can't be read may be any evaluation, and is reported by whatever asks for it by name.
+      continue;
+    }
+  }
+  return identity;
+}
+
 std::optional<Result> RunFolder::result() const { return result_in(result_file()); }
 
 void RunFolder::write_result(const Result& result) const { result_format.write_json(result_file(), result); }
 
 std::optional<Result> RunFolder::evaluation(const std::string& identity) const {
-  return result_in(evaluation_file(identity));
+  return result_in(evaluation_file(evaluation_name(identity)));
 }
 
 std::vector<int32_t> RunFolder::episode_counts(const Result& result, size_t score) const {

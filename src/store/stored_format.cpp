@@ -1,12 +1,12 @@
-#include "kshot/store/stored_format.hpp"
+#include "store/stored_format.hpp"
 
 #include <charconv>
 
 #include <nlohmann/json.hpp>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/formats/json.hpp"
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "formats/json.hpp"
 
 namespace kshot {
 namespace {

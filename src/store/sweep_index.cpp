@@ -1,10 +1,10 @@
-#include "kshot/store/sweep_index.hpp"
+#include "store/sweep_index.hpp"
 
 #include <fmt/ranges.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {
@@ -15,7 +15,29 @@ fs::path index_file(const fs::path& folder) { return folder / "sweep.json"; }
 
 }  // namespace
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepPoint, variant, axes, seed, run, pretraining, evaluation)
+/// "pretraining" is the first of the earlier phases, and "later_phases" has any others.
+void to_json(nlohmann::json& json, const SweepPoint& point) {
+  const auto& phases = point.earlier_phases;
+  json = {{"variant", point.variant},
+          {"axes", point.axes},
+          {"seed", point.seed},
+          {"run", point.run},
+          {"pretraining", phases.empty() ? "" : phases.front()},
+          {"evaluation", point.evaluation}};
+  if (phases.size() > 1) json["later_phases"] = std::vector(phases.begin() + 1, phases.end());
+}
+
+void from_json(const nlohmann::json& json, SweepPoint& point) {
+  point = {json.at("variant"),
+           json.at("axes"),
+           json.at("seed"),
+           json.at("run"),
+           json.value("later_phases", std::vector<std::string>()),
+           json.at("evaluation")};
+  if (const std::string first = json.at("pretraining"); !first.empty())
+    point.earlier_phases.insert(point.earlier_phases.begin(), first);
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SweepIndex, axes, select, reference, points)
 
 bool is_sweep_folder(const fs::path& folder) { return fs::exists(index_file(folder)); }

@@ -1,12 +1,12 @@
-#include "kshot/sweep/job_history.hpp"
+#include "sweep/job_history.hpp"
 
 #include <nlohmann/json.hpp>
 
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/program.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/store/stored_format.hpp"
+#include "store/stored_format.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/sweep/job_script.hpp"
+#include "sweep/job_script.hpp"
 
 #include <algorithm>
 #include <iomanip>
@@ -7,10 +7,10 @@
 
 #include <fmt/ranges.h>
 
+#include "core/files.hpp"
+#include "core/program.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/sweep/shell.hpp"
+#include "sweep/shell.hpp"
 
 namespace kshot {
 namespace {

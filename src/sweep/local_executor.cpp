@@ -9,14 +9,14 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include "core/files.hpp"
+#include "core/parallel.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/claim.hpp"
-#include "kshot/sweep/executor.hpp"
-#include "kshot/sweep/shell.hpp"
-#include "kshot/sweep/task_log.hpp"
+#include "store/claim.hpp"
+#include "sweep/executor.hpp"
+#include "sweep/shell.hpp"
+#include "sweep/task_log.hpp"
 
 namespace kshot {
 namespace {

@@ -1,15 +1,15 @@
-#include "kshot/sweep/monitor.hpp"
+#include "sweep/monitor.hpp"
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 #include <thread>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/claim.hpp"
-#include "kshot/sweep/task_log.hpp"
+#include "store/claim.hpp"
+#include "sweep/task_log.hpp"
 
 namespace kshot {
 namespace {

@@ -1,13 +1,13 @@
-#include "pending_work.hpp"
+#include "sweep/pending_work.hpp"
 
 #include <algorithm>
 
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/parallel.hpp"
+#include "core/program.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/parallel.hpp"
-#include "kshot/core/program.hpp"
-#include "kshot/store/run_folder.hpp"
+#include "store/run_folder.hpp"
 
 namespace kshot {
 namespace {
@@ -55,12 +55,13 @@ bool PendingWork::may_reuse() const { return request_->reuse || !request_->rerun
 
 void PendingWork::pick_reruns() {
   for (const SweepPoint& point : plan_->index.points) {
-    if (std::ranges::count(request_->rerun, point.variant) > 0) fresh_.insert({point.run, point.pretraining});
+    if (std::ranges::count(request_->rerun, point.variant) == 0) continue;
+    fresh_.insert(point.run);
+    fresh_.insert(point.earlier_phases.begin(), point.earlier_phases.end());
   }
-  fresh_.erase("");
+  const auto is_fresh = [&](const std::string& id) { return fresh_.contains(id); };
   for (SweepRun& run : runs_) {
-    if (run.status.is_active() &&
-        (fresh_.contains(run.id) || fresh_.contains(run.points.front()->pretraining))) {
+    if (run.status.is_active() && (is_fresh(run.id) || std::ranges::any_of(run.earlier_phases, is_fresh))) {
       throw InputError("can't rerun while {} is {}; 'kshot cancel' stops it", run.label,
                        name_of(run.status.state));
     }
@@ -83,11 +84,12 @@ void PendingWork::refuse_to_discard(const fs::path& input, std::string_view name
 }
 
 void PendingWork::protect_inputs() const {
-  std::map<std::string, std::string> inputs{{request_->pack, "its pack"}};
+  std::map<std::string, std::string> inputs;
+  for (const fs::path& pack : request_->packs) inputs.emplace(pack, "its pack");
   for (const auto& [name, key] : Schema::all()) {
     if (!key.rules.names_file) continue;
-    for (const auto& [evaluation, settings] : plan_->settings)
-      inputs.emplace(std::get<std::string>(settings.get(name)), name);
+    for (const auto& [evaluation, run] : plan_->runs)
+      inputs.emplace(std::get<std::string>(run.settings.get(name)), name);
   }
   inputs.erase("");
   for (const auto& [path, name] : inputs) refuse_to_discard(path, name);
@@ -107,7 +109,7 @@ std::string PendingWork::builds_of(const SweepRun& run) const {
 void PendingWork::refuse_other_builds() const {
   const auto count = std::ranges::count_if(runs_, [&](const SweepRun& run) {
     const std::string builds = builds_of(run);
-    return !builds.empty() && builds != source_hash();
+    return !builds.empty() && !ends_in_this_build(builds);
   });
   if (count == 0) return;
   throw InputError(
@@ -119,24 +121,25 @@ void PendingWork::refuse_other_builds() const {
 void PendingWork::list_tasks() {
   std::set<std::string> needed;
   for (const SweepRun& run : runs_) {
-    if (!run.is_pretraining && is_pending(run)) needed.insert({run.id, run.points.front()->pretraining});
+    if (run.is_pretraining || !is_pending(run)) continue;
+    needed.insert(run.id);
+    needed.insert(run.earlier_phases.begin(), run.earlier_phases.end());
   }
   std::set<std::string> unfinished;
   for (const SweepRun& run : runs_) {
     if (run.status.state != TaskState::done) unfinished.insert(run.id);
     if (!is_pending(run) || !needed.contains(run.id)) continue;
     JobTask& task = work_.tasks.emplace_back(task_for(run));
-    const std::string& pretraining = run.points.front()->pretraining;
-    if (run.is_pretraining || !unfinished.contains(pretraining)) continue;
-    task.after = pretraining;
-    task.needs = RunFolder(history_->folder() / pretraining).best_checkpoint();
+    if (run.earlier_phases.empty() || !unfinished.contains(run.earlier_phases.back())) continue;
+    task.after = run.earlier_phases.back();
+    task.needs = RunFolder(history_->folder() / task.after).best_checkpoint();
   }
   work_.collect = collecting_task(history_->folder());
 }
 
 /// Named by its contents, so that no later submission can change what a queued job reads.
 fs::path PendingWork::frozen_settings(const SweepPoint& point) {
-  std::string text = to_toml(plan_->settings.at(point.evaluation));
+  std::string text = to_toml(plan_->runs.at(point.evaluation).settings);
   fs::path path = history_->folder() / "jobs" / "settings" / (digest(text).substr(0, 16) + ".toml");
   if (!fs::exists(path) || read_file(path) != text) files_.emplace(path, std::move(text));
   return path;
@@ -144,31 +147,31 @@ fs::path PendingWork::frozen_settings(const SweepPoint& point) {
 
 JobTask PendingWork::task_for(const SweepRun& run) {
   const SweepPoint& first = *run.points.front();
-  const Settings& settings = plan_->settings.at(first.evaluation);
+  const auto& [settings, pack] = plan_->runs.at(first.evaluation);
   const fs::path output = history_->folder() / run.id;
   JobTask task{
       .id = run.id,
       .label = run.label,
-      .arguments = {"train", frozen_settings(first), "--data", fs::canonical(request_->pack), "--out", output,
+      .arguments = {"train", frozen_settings(first), "--data", fs::canonical(pack), "--out", output,
                     "--planned", first.evaluation},
       .output = output,
-      .useful_ranks = request_->useful_ranks(settings, run.is_pretraining ? Stage::pretrain : Stage::train),
+      .useful_ranks = request_->useful_ranks(settings, phases_of(settings).at(run.earlier_phases.size())),
       .threads = static_cast<int>(std::get<int64_t>(settings.get("threads"))),
       .wants_cpu = std::get<std::string>(settings.get("device")) == "cpu"};
   if (may_reuse()) task.arguments.emplace_back("--reuse");
+  for (const std::string& phase : run.earlier_phases)
+    task.arguments.insert(task.arguments.end(), {"--pretrained", history_->folder() / phase});
   if (run.is_pretraining) {
     task.arguments.emplace_back("--only-pretrain");
   } else {
-    add_stages(run, task);
+    add_evaluations(run, task);
   }
   return task;
 }
 
-void PendingWork::add_stages(const SweepRun& run, JobTask& task) {
+void PendingWork::add_evaluations(const SweepRun& run, JobTask& task) {
   const SweepPoint& first = *run.points.front();
-  if (!first.pretraining.empty()) {
-    task.arguments.insert(task.arguments.end(), {"--pretrained", history_->folder() / first.pretraining});
-  }
+
   std::set<std::string> evaluations{first.evaluation};
   for (const SweepPoint* point : run.points) {
     if (evaluations.insert(point->evaluation).second) {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "kshot/sweep/plan.hpp"
-#include "kshot/sweep/run_list.hpp"
-#include "kshot/sweep/sweep.hpp"
+#include "sweep/plan.hpp"
+#include "sweep/run_list.hpp"
+#include "sweep/sweep.hpp"
 
 namespace kshot {
 
@@ -36,7 +36,7 @@ class PendingWork {
   void list_tasks();
   std::filesystem::path frozen_settings(const SweepPoint& point);
   JobTask task_for(const SweepRun& run);
-  void add_stages(const SweepRun& run, JobTask& task);
+  void add_evaluations(const SweepRun& run, JobTask& task);
 
   const SweepRequest* request_;
   const Plan* plan_;

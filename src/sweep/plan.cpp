@@ -1,12 +1,16 @@
-#include "kshot/sweep/plan.hpp"
+#include "sweep/plan.hpp"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/identity.hpp"
+#include "kshot/core/method.hpp"
+#include "store/identity.hpp"
+#include "store/pack_versions.hpp"
+#include "store/run_folder.hpp"
 
 namespace kshot {
 namespace {
@@ -26,10 +30,10 @@ Stage first_stage(const Axis& axis) {
   return stage;
 }
 
-void check_sweep(const SweepFile& file) {
+void check_sweep(const SweepFile& file, size_t packs) {
   double points = 0;
   for (const Variant& variant : file.variants) {
-    points += count_points(variant);
+    points += count_points(variant) * static_cast<double>(packs);
     for (const Axis& axis : variant.axes) {
       if (first_stage(axis) == Stage::runtime) {
         throw InputError("{} doesn't change a run's results, so it can't be an axis", axis.keys.front());
@@ -68,7 +72,8 @@ void point_out_equal_variants(const SweepIndex& index) {
   }
 }
 
-/// Validation follows the evaluation keys. Pinning it before their axes apply keeps those from retraining.
+/// The shapes of validation follow the eval keys. They are fixed before an eval axis applies, so that its
+/// points share one run.
 Settings settings_at(const Variant& variant, size_t point, const Settings& overrides) {
   Settings settings = variant.settings;
   Settings evaluation;
@@ -89,19 +94,93 @@ Settings settings_at(const Variant& variant, size_t point, const Settings& overr
 SweepPoint label_point(const Variant& variant, const Settings& settings) {
   SweepPoint point{.variant = variant.name, .seed = settings[seed_key]};
   for (const Axis& axis : variant.axes) {
-    for (const auto& key : axis.keys) point.axes[key] = to_json(settings.get(key));
+    for (const auto& key : axis.keys) {
+      if (settings.why_idle(key).empty()) point.axes[key] = to_json(settings.get(key));
+    }
   }
   point.axes.erase(seed_key.name());
   return point;
 }
 
-void locate(SweepPoint& point, const Settings& settings, const Pack& pack) {
-  point.run = "runs/" + identity(settings, pack, Stage::train).substr(0, folder_name_length);
-  point.evaluation = identity(settings, pack, Stage::eval);
-  if (std::get<int64_t>(settings.get("pretrain.epochs")) > 0) {
-    point.pretraining =
-        "pretrained/" + identity(settings, pack, Stage::pretrain).substr(0, folder_name_length);
+std::string phase_folder(const std::string& identity) {
+  return "pretrained/" + identity.substr(0, folder_name_length);
+}
+std::string run_folder(const std::string& identity) {
+  return "runs/" + identity.substr(0, folder_name_length);
+}
+
+void locate(SweepPoint& point, const RunInputs& inputs) {
+  std::vector<Phase> phases = phases_of(inputs.settings);
+  phases.pop_back();
+  for (const Phase& phase : phases)
+    point.earlier_phases.push_back(phase_folder(inputs.phase_identity(phase.name)));
+  point.run = run_folder(inputs.run_identity());
+  point.evaluation = inputs.evaluation_identity();
+}
+
+/// The keys that the user gave, and that no run so far has read.
+class IdleKeys {
+ public:
+  IdleKeys(const SweepFile& file, const Settings& overrides) {
+    add(file.set);
+    add(overrides);
+    for (const Variant& variant : file.variants) {
+      add(variant.own);
+      for (const Axis& axis : variant.axes)
+        std::ranges::for_each(axis.positions, [&](const Settings& each) { add(each); });
+    }
   }
+
+  bool any() const { return !reasons_.empty(); }
+
+  void see(const Settings& run) {
+    for (auto& [key, reason] : reasons_) reason = run.why_idle(key);
+    std::erase_if(reasons_, [](const auto& entry) { return entry.second.empty(); });
+  }
+
+  void refuse() const {
+    if (!reasons_.empty()) throw_idle_key(reasons_.begin()->first, reasons_.begin()->second);
+  }
+
+ private:
+  void add(const Settings& given) {
+    for (const auto& [key, value] : given.given()) {
+      if (value != Schema::find("setting", key).default_value) reasons_[key];
+    }
+  }
+
+  std::map<std::string, std::string> reasons_;
+};
+
+/// A pack, and the views of it that runs have asked for.
+struct Dataset {
+  Pack pack;
+  std::string name = pack.name();
+  std::map<std::vector<std::string>, Pack> views;
+
+  const Pack& view_for(const Settings& settings) {
+    const std::vector<std::string> versions = selected_versions(settings);
+    if (!views.contains(versions)) views.emplace(versions, select_versions(pack, settings));
+    return views.at(versions);
+  }
+};
+
+std::vector<Dataset> open_datasets(const std::vector<fs::path>& packs) {
+  std::vector<Dataset> datasets;
+  for (const fs::path& folder : packs) {
+    Dataset next{Pack(folder)};
+    for (const Dataset& other : datasets) {
+      const bool same_images = other.pack.part_hash("images") == next.pack.part_hash("images");
+      if (other.name != next.name && !same_images) continue;
+      throw InputError("{} and {} have the same {}", other.pack.folder().string(), folder.string(),
+                       same_images
+                           ? "images and split; to compare words or features, add them to one pack and sweep "
+                             "data.words or data.features"
+                           : "name; give one another with 'kshot pack images --name', or rename its folder");
+    }
+    datasets.push_back(std::move(next));
+  }
+  return datasets;
 }
 
 void note_axes(const Variant& variant, SweepIndex& index) {
@@ -112,36 +191,87 @@ void note_axes(const Variant& variant, SweepIndex& index) {
   }
 }
 
+void add_points(Plan& plan, const Variant& variant, Dataset& dataset, bool names_dataset,
+                const Settings& overrides, const PrepareRun& prepare) {
+  // Points are the same where an axis is overridden, or isn't read.
+  std::set<std::string> evaluations;
+  for (size_t number = 0; number < static_cast<size_t>(count_points(variant)); ++number) {
+    Settings settings = settings_at(variant, number, overrides);
+    SweepPoint point = label_point(variant, settings);
+    if (names_dataset) point.axes["dataset"] = dataset.name;
+    settings = settings.effective();
+    try {
+      const Pack& pack = dataset.view_for(settings);
+      prepare(settings, pack);
+      locate(point, inputs_of(settings, pack));
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", describe(point), error.what());
+    }
+    if (!evaluations.insert(point.evaluation).second) continue;
+    plan.runs.emplace(point.evaluation, PlannedRun{std::move(settings), dataset.pack.folder()});
+    plan.index.points.push_back(std::move(point));
+  }
+}
+
+/// From the name that this build gives a run's folder to the older name that it is stored under.
+std::map<std::string, std::string> renamed_folders(const fs::path& sweep,
+                                                   const std::set<std::string>& planned) {
+  std::map<std::string, std::string> folders;
+  for (const std::string_view kind : {"runs", "pretrained"}) {
+    std::error_code absent;
+    const std::set<fs::path> entries(fs::directory_iterator(sweep / kind, absent), fs::directory_iterator());
+    for (const fs::path& path : entries) {
+      const std::string own = kind / path.filename();
+      const std::optional<Result> origin = planned.contains(own) ? std::nullopt : RunFolder(path).origin();
+      if (!origin) continue;
+      const std::string name = (kind == "runs" ? run_folder : phase_folder)(current_identity(*origin));
+      if (fs::exists(sweep / name)) continue;
+      // If several stored runs now have one identity, a finished one is preferred.
+      if (!folders.contains(name) || !fs::exists(RunFolder(sweep / folders[name]).result_file()))
+        folders[name] = own;
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
-Plan make_plan(const SweepFile& file, const std::vector<std::string>& overrides, const Pack& pack,
-               const PrepareRun& prepare) {
-  check_sweep(file);
+Plan make_plan(const SweepFile& file, const std::vector<std::string>& overrides,
+               const std::vector<fs::path>& packs, const PrepareRun& prepare) {
+  check_sweep(file, packs.size());
   const Settings given = settings_from_text(overrides);
+  IdleKeys idle(file, given);
+  for (const Variant& variant : file.variants) {
+    for (size_t number = 0; number < static_cast<size_t>(count_points(variant)) && idle.any(); ++number)
+      idle.see(settings_at(variant, number, given));
+  }
+  idle.refuse();
 
   Plan plan{.index = {.select = file.select, .reference = file.reference}};
+  if (packs.size() > 1) plan.index.axes.push_back({"dataset"});
+  std::vector<Dataset> datasets = open_datasets(packs);
   for (const Variant& variant : file.variants) {
     note_axes(variant, plan.index);
     point_out_overridden(variant, given);
-    // An override of an axis key makes several points the same.
-    std::set<std::string> evaluations;
-    for (size_t number = 0; number < static_cast<size_t>(count_points(variant)); ++number) {
-      Settings settings = settings_at(variant, number, given);
-      SweepPoint point = label_point(variant, settings);
-      try {
-        prepare(settings);
-        locate(point, settings, pack);
-      } catch (const InputError& error) {
-        throw InputError("{}: {}", describe(point), error.what());
-      }
-      if (!evaluations.insert(point.evaluation).second) continue;
-      plan.settings.emplace(point.evaluation, std::move(settings));
-      plan.index.points.push_back(std::move(point));
-    }
+    for (Dataset& dataset : datasets) add_points(plan, variant, dataset, packs.size() > 1, given, prepare);
   }
   point_out_lost_axes(plan.index, given);
   point_out_equal_variants(plan.index);
   return plan;
+}
+
+void find_stored_runs(Plan& plan, const fs::path& folder) {
+  std::vector<std::string*> names;
+  for (SweepPoint& point : plan.index.points) {
+    names.push_back(&point.run);
+    for (std::string& phase : point.earlier_phases) names.push_back(&phase);
+  }
+  std::set<std::string> planned;
+  for (const std::string* name : names) planned.insert(*name);
+  const auto stored = renamed_folders(folder, planned);
+  for (std::string* name : names) {
+    if (stored.contains(*name)) *name = stored.at(*name);
+  }
 }
 
 }  // namespace kshot

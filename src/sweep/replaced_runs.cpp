@@ -1,10 +1,10 @@
-#include "kshot/sweep/replaced_runs.hpp"
+#include "sweep/replaced_runs.hpp"
 
 #include <fmt/format.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/claim.hpp"
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "store/claim.hpp"
 
 namespace kshot {
 namespace {

@@ -1,11 +1,11 @@
-#include "kshot/sweep/run_list.hpp"
+#include "sweep/run_list.hpp"
 
 #include <algorithm>
 
 #include <fmt/ranges.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/store/run_folder.hpp"
+#include "core/files.hpp"
+#include "store/run_folder.hpp"
 
 namespace kshot {
 namespace {
@@ -21,39 +21,47 @@ std::string label_of(const SweepRun& run) {
   return (run.is_pretraining ? "pre-training for " : "") + describe(common);
 }
 
-void add_runs(const SweepIndex& index, bool pretraining, std::vector<SweepRun>& runs) {
+/// Each phase comes after those that it starts from, and the runs come last.
+std::vector<SweepRun> runs_of(const SweepIndex& index) {
+  std::vector<SweepRun> runs;
   std::map<std::string, size_t> positions;
-  for (const SweepPoint& point : index.points) {
-    const std::string& id = pretraining ? point.pretraining : point.run;
-    if (id.empty()) continue;
+  const auto add = [&](const SweepPoint& point, size_t phase) {
+    const auto& earlier = point.earlier_phases;
+    const std::string& id = phase < earlier.size() ? earlier[phase] : point.run;
     const auto [position, is_new] = positions.emplace(id, runs.size());
-    if (is_new) runs.push_back({.id = id, .is_pretraining = pretraining});
+    if (is_new)
+      runs.push_back({.id = id,
+                      .is_pretraining = phase < earlier.size(),
+                      .earlier_phases = {earlier.begin(), earlier.begin() + phase}});
     runs[position->second].points.push_back(&point);
+  };
+  for (const SweepPoint& point : index.points) {
+    for (size_t phase = 0; phase < point.earlier_phases.size(); ++phase) add(point, phase);
   }
+  for (const SweepPoint& point : index.points) add(point, point.earlier_phases.size());
+  return runs;
 }
 
 bool has_its_results(const SweepRun& run, const RunFolder& folder) {
   if (run.is_pretraining) return fs::exists(folder.best_checkpoint());
   return fs::exists(folder.result_file()) && std::ranges::all_of(run.points, [&](const SweepPoint* point) {
-           return fs::exists(folder.evaluation_file(point->evaluation));
+           return fs::exists(folder.evaluation_file(folder.evaluation_name(point->evaluation)));
          });
 }
 
 }  // namespace
 
 std::vector<SweepRun> list_runs(const SweepIndex& index, const fs::path& folder, Monitor& monitor) {
-  std::vector<SweepRun> runs;
-  add_runs(index, true, runs);
-  add_runs(index, false, runs);
+  std::vector<SweepRun> runs = runs_of(index);
   std::map<std::string, const TaskStatus*> failed_pretraining;
   for (SweepRun& run : runs) {
     run.label = label_of(run);
     run.status = monitor.status(run.id, [&] { return has_its_results(run, RunFolder(folder / run.id)); });
     if (run.is_pretraining && run.status.state == TaskState::failed) failed_pretraining[run.id] = &run.status;
 
-    const auto blocker = failed_pretraining.find(run.points.front()->pretraining);
-    if (run.status.state == TaskState::missing && blocker != failed_pretraining.end()) {
-      run.status = *blocker->second;
+    for (const std::string& phase : run.earlier_phases) {
+      if (run.status.state != TaskState::missing || !failed_pretraining.contains(phase)) continue;
+      run.status = *failed_pretraining[phase];
       run.status.cause = "its pre-training failed: " + run.status.cause;
     }
   }

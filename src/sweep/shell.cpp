@@ -1,4 +1,4 @@
-#include "kshot/sweep/shell.hpp"
+#include "sweep/shell.hpp"
 
 #include <algorithm>
 

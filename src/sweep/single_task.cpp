@@ -1,8 +1,8 @@
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/claim.hpp"
-#include "kshot/sweep/executor.hpp"
+#include "store/claim.hpp"
+#include "sweep/executor.hpp"
 
 namespace kshot {
 namespace {

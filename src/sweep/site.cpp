@@ -1,4 +1,4 @@
-#include "kshot/sweep/site.hpp"
+#include "sweep/site.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,9 +7,9 @@
 
 #include <boost/algorithm/string/trim.hpp>
 
+#include "core/toml.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/toml.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -1,4 +1,4 @@
-#include "kshot/sweep/slurm.hpp"
+#include "sweep/slurm.hpp"
 
 #include <algorithm>
 #include <array>

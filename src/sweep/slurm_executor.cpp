@@ -4,12 +4,12 @@
 
 #include <fmt/ranges.h>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/sweep/executor.hpp"
-#include "kshot/sweep/job_script.hpp"
-#include "kshot/sweep/shell.hpp"
+#include "sweep/executor.hpp"
+#include "sweep/job_script.hpp"
+#include "sweep/shell.hpp"
 
 namespace kshot {
 namespace {
@@ -67,13 +67,18 @@ class Throttle {
   Strings earlier_;
 };
 
-/// The tasks that may share jobs, by whether they are final and by their rank count. So the tasks that
-/// others wait for come first, and never share a job with those.
-std::map<std::pair<bool, int>, std::vector<JobTask>> by_kind(const std::vector<JobTask>& tasks, int offered) {
+/// The tasks that may share jobs, by their depth and their rank count. A task lies deeper than the
+/// task that it waits for, and the tasks that none waits for lie deepest.
+std::map<std::pair<int, int>, std::vector<JobTask>> by_kind(const std::vector<JobTask>& tasks, int offered) {
   std::set<std::string> awaited;
   for (const JobTask& task : tasks) awaited.insert(task.after);
-  std::map<std::pair<bool, int>, std::vector<JobTask>> kinds;
-  for (const JobTask& task : tasks) kinds[{!awaited.contains(task.id), task.ranks(offered)}].push_back(task);
+  std::map<std::string, int> depths;
+  std::map<std::pair<int, int>, std::vector<JobTask>> kinds;
+  for (const JobTask& task : tasks) {
+    const int depth = awaited.contains(task.id) ? depths[task.after] + 1 : std::numeric_limits<int>::max();
+    depths[task.id] = depth;
+    kinds[{depth, task.ranks(offered)}].push_back(task);
+  }
   return kinds;
 }
 

@@ -1,19 +1,19 @@
-#include "kshot/sweep/sweep.hpp"
+#include "sweep/sweep.hpp"
 
 #include <algorithm>
 #include <ranges>
 #include <set>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/store/claim.hpp"
-#include "kshot/store/stored_format.hpp"
-#include "kshot/sweep/plan.hpp"
-#include "kshot/sweep/replaced_runs.hpp"
-#include "kshot/sweep/run_list.hpp"
-#include "kshot/sweep/shell.hpp"
-#include "pending_work.hpp"
+#include "store/claim.hpp"
+#include "store/stored_format.hpp"
+#include "sweep/pending_work.hpp"
+#include "sweep/plan.hpp"
+#include "sweep/replaced_runs.hpp"
+#include "sweep/run_list.hpp"
+#include "sweep/shell.hpp"
 
 namespace kshot {
 namespace {
@@ -93,11 +93,11 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
   for (const auto& name : request.rerun) {
     if (std::ranges::count(variants, name) == 0) throw_unknown_name("variant", name, variants);
   }
-  const Pack pack(request.pack);
-  const Plan plan = make_plan(request.file, request.overrides, pack, [&](Settings& settings) {
-    executor.adapt(settings);
-    request.check_run(settings, pack);
-  });
+  Plan plan =
+      make_plan(request.file, request.overrides, request.packs, [&](Settings& settings, const Pack& pack) {
+        executor.adapt(settings);
+        request.check_run(settings, pack);
+      });
   check_out_folder(request.out);
 
   std::optional<Claim> claim;
@@ -105,6 +105,7 @@ bool start_sweep(const SweepRequest& request, Executor& executor) {
     executor.check_ready();
     claim.emplace(request.out);
   }
+  find_stored_runs(plan, request.out);
   note_dropped_runs(request.out, plan);
   JobHistory history(request.out);
   Monitor monitor(history);

@@ -1,12 +1,12 @@
-#include "kshot/sweep/sweep_file.hpp"
+#include "sweep/sweep_file.hpp"
 
 #include <algorithm>
 #include <set>
 
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "core/toml.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/progress.hpp"
-#include "kshot/core/toml.hpp"
 
 namespace kshot {
 namespace {
@@ -45,6 +45,7 @@ class SweepReader {
     if (root_.empty()) throw InputError("{} is empty", file_.name);
     const Layer common = read_layer(root_, {"variants", "select", "reference"});
     SweepFile sweep;
+    if (const toml::node* set = root_.get("set")) sweep.set = settings_in(file_, *set->as_table());
     if (const toml::node* variants = root_.get("variants")) {
       for (const auto& [name, node] : variants_in(*variants)) {
         sweep.variants.push_back(
@@ -198,8 +199,12 @@ class SweepReader {
       require(item->is_string(), node, "select must be a list of keys, such as [\"head.alpha\"]");
       const std::string key = item->as_string()->get();
       at_line(file_, node, [&] {
-        if (Schema::find("setting", key).stage >= Stage::eval || key == seed_key.name()) {
-          throw InputError("{} can't be chosen on validation; select a key that changes training", key);
+        if (Schema::find("setting", key).stage >= Stage::eval || key == seed_key.name() ||
+            key == "data.split") {
+          throw InputError(
+              "{} can't be chosen on validation; select a key that changes training, and not the test "
+              "classes",
+              key);
         }
       });
       for (const Variant& variant : sweep.variants) {
@@ -232,6 +237,12 @@ std::vector<std::string> SweepFile::variant_names() const {
   names.reserve(variants.size());
   for (const Variant& variant : variants) names.push_back(variant.name);
   return names;
+}
+
+bool is_sweep_file(const ConfigFile& file) {
+  const toml::table root = parse_toml(file);
+  return std::ranges::any_of(std::array{"seeds", "grid", "linked", "variants"},
+                             [&](const char* key) { return root.contains(key); });
 }
 
 SweepFile read_sweep_file(const ConfigFile& file) { return SweepReader(file).read(); }

@@ -1,4 +1,4 @@
-#include "kshot/sweep/task_log.hpp"
+#include "sweep/task_log.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "kshot/core/process.hpp"
+#include "core/process.hpp"
 
 namespace kshot {
 namespace {

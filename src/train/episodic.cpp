@@ -1,33 +1,41 @@
-#include "kshot/train/episodic.hpp"
+#include "train/episodic.hpp"
 
 #include <cmath>
 #include <optional>
 
 #include <ATen/ATen.h>
 
+#include "eval/scoring.hpp"
+#include "eval/training_classes.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/eval/grading.hpp"
-#include "kshot/eval/out_of_memory.hpp"
-#include "kshot/eval/training_classes.hpp"
+#include "runtime/out_of_memory.hpp"
 
 namespace kshot {
 namespace {
 
-const Key<int64_t> steps_key{"train.steps", 30000, Stage::train, "updates in all", {.min = 1, .max = 1e9}};
+const Key<int64_t> steps_key{
+    "train.steps", 30000, Stage::train, "updates in all", {.min = 1, .max = 1e9, .owner = with_episodes()}};
 const Key<int64_t> validate_every_key{"train.validate_every",
                                       1000,
                                       Stage::train,
                                       "steps between validations, each with a checkpoint",
-                                      {.min = 1}};
-const Key<int64_t> auxiliary_images_key{
-    "auxiliary.images", 64, Stage::train, "in a step, over all ranks", {.min = 2, .max = 1e6}};
-const Key<int64_t> auxiliary_group_key{
-    "auxiliary.group", 16, Stage::train, "images that are normalised together", {.min = 2}};
-const Key<std::string> auxiliary_mode_key{"auxiliary.mode",
-                                          "joint",
-                                          Stage::train,
-                                          "its loss joins the episodes', or has an update of its own",
-                                          {.choices = one_of({"joint", "separate"})}};
+                                      {.min = 1, .owner = with_episodes()}};
+const Key<int64_t> auxiliary_images_key{"auxiliary.images",
+                                        64,
+                                        Stage::train,
+                                        "in a step, over all ranks",
+                                        {.min = 2, .max = 1e6, .owner = when_on("auxiliary.enabled")}};
+const Key<int64_t> auxiliary_group_key{"auxiliary.group",
+                                       16,
+                                       Stage::train,
+                                       "images that are normalised together",
+                                       {.min = 2, .owner = when_on("auxiliary.enabled")}};
+const Key<std::string> auxiliary_mode_key{
+    "auxiliary.mode",
+    "joint",
+    Stage::train,
+    "its loss joins the episodes', or has an update of its own",
+    {.choices = one_of({"joint", "separate"}), .owner = when_on("auxiliary.enabled")}};
 
 const Registry<SettingsCheck> auxiliary_check{
     "auxiliary", [](const Settings& settings) {
@@ -43,22 +51,58 @@ double auxiliary_probability(int64_t step, int64_t steps) {
   return std::pow(0.9, 1 + decays);
 }
 
-class Episodic : public Objective {
+/// Fits the model, unless a phase of its own does that, and scores it on the validation classes.
+class Fit : public Objective {
  public:
-  Episodic(const Model& model, const Feed& feed, const Settings& settings)
+  Fit(const Model& model, const Loader& loader, const Settings& settings, const Phase& phase)
       : model_(model),
-        feed_(feed),
-        settings_(settings),
-        seed_(settings[seed_key]),
-        sampler_(feed.pack(), "train", training_shape(settings), seed_),
-        augmentation_(settings, feed.shape().height, feed.shape().width),
-        validation_(draw_papers(validation_exam(settings), feed.pack())),
-        labels_(way_labels(sampler_.shape().ways, sampler_.shape().queries, feed.runtime().device())),
-        graphed_pass_(settings, feed.runtime().device()) {
-    if (settings[auxiliary_key]) auxiliary_.emplace(model, feed, settings, settings[auxiliary_group_key]);
+        loader_(loader),
+        fits_(phase.kind == Phase::Kind::fit || !has_phase(settings, Phase::Kind::fit)),
+        validation_(draw_episode_sets(validation_protocol(settings), loader.pack())) {}
+
+  int64_t steps() const override { return 1; }
+  int64_t interval() const override { return 1; }
+  bool has_gradients() const override { return false; }
+  void accumulate(int64_t /*step*/, const std::function<void()>& /*update*/) const override {}
+
+  std::vector<Score> validate() const override {
+    std::vector<Score> scores;
+    explain_out_of_memory(memory_advice(), [&] {
+      if (fits_) model_.fit([&] { return embed_training_classes(model_, loader_); });
+      for (const auto& scored : score_episodes(model_, loader_, "val", validation_))
+        scores.push_back(scored.score);
+    });
+    return scores;
   }
 
-  int64_t steps() const override { return settings_[steps_key]; }
+  std::string memory_advice() const override {
+    return "lower eval.cache_mb, or train.validation_ways, train.validation_shots or "
+           "train.validation_queries";
+  }
+
+ private:
+  const Model& model_;
+  const Loader& loader_;
+  bool fits_;
+  std::vector<EpisodeSet> validation_;
+};
+
+class Episodic : public Objective {
+ public:
+  Episodic(const Model& model, const Loader& loader, const Settings& settings, const Phase& phase)
+      : model_(model),
+        loader_(loader),
+        settings_(settings),
+        phase_(phase),
+        seed_(settings[seed_key]),
+        sampler_(loader.pack(), "train", training_shape(settings), seed_),
+        augmentation_(settings, loader.shape().height, loader.shape().width),
+        fit_(model, loader, settings, phase),
+        graphed_pass_(settings, loader.runtime().device()) {
+    if (settings[auxiliary_key]) auxiliary_.emplace(model, loader, settings, settings[auxiliary_group_key]);
+  }
+
+  int64_t steps() const override { return std::get<int64_t>(settings_.get(phase_.steps_key)); }
   int64_t interval() const override { return settings_[validate_every_key]; }
 
   void accumulate(int64_t step, const std::function<void()>& update) const override {
@@ -72,25 +116,24 @@ class Episodic : public Objective {
     accumulate_episodes(step);
   }
 
-  std::vector<Score> validate() const override {
-    std::vector<Score> scores;
-    explain_out_of_memory(
-        "lower eval.cache_mb, or train.validation_ways, train.validation_shots or train.validation_queries",
-        [&] {
-          model_.fit([&] { return embed_training_classes(model_, feed_); });
-          for (const auto& graded : grade(model_, feed_, "val", validation_)) scores.push_back(graded.score);
-        });
-    return scores;
+  std::vector<Score> validate() const override { return fit_.validate(); }
+  std::vector<std::string> figure_names() const override { return figure_names_; }
+
+  std::string memory_advice() const override {
+    return fmt::format(
+        "lower train.episodes_per_step, episode.ways, episode.shots or episode.queries{}, use more "
+        "ranks, or pack the images with a smaller --size",
+        auxiliary_ ? " or auxiliary.images" : "");
   }
 
  private:
   void accumulate_episodes(int64_t step) const {
-    const Runtime& runtime = feed_.runtime();
+    const Runtime& runtime = loader_.runtime();
     const EpisodeShape& shape = sampler_.shape();
     const int64_t total = settings_[episodes_per_step_key];
     const Share own = runtime.world().share(total);
 
-    std::vector<Episode> episodes;
+    std::vector<SampledEpisode> episodes;
     std::vector<ImageTransform> transforms;
     std::vector<int64_t> dropout_keys;
     for (int64_t i = own.first; i < own.first + own.count; ++i) {
@@ -106,38 +149,43 @@ class Episodic : public Objective {
               .groups = own.count,
               .group_statistics = true,
               .moment_weight = episode_weight,
-              .dropout_keys = upload(dropout_keys, runtime.device())};
-    Examples examples = feed_.examples(rows_of(episodes), transforms);
-    Episodes layout = feed_.episodes(episodes, shape);
+              .dropout_keys = upload(dropout_keys, runtime.device()),
+              .phase = phase_.name};
+    EpisodeBatch batch = loader_.batch(episodes, shape, /*shuffle=*/model_.transductive());
+    Examples examples = loader_.examples(batch.rows, transforms);
     const auto learn = [&] {
-      const at::Tensor labels = labels_.expand({own.count, -1});
-      const Outcome outcome = model_.learn(examples, layout, labels, pass);
-      // A wholly frozen backbone under a plain metric has nothing to learn.
+      const Outcome outcome = model_.learn(examples, batch.episodes, batch.labels, pass);
+      // The loss has no gradient if the encoder is frozen and the rest has no weights.
       if (outcome.loss.requires_grad()) (outcome.loss * share).backward();
-      add_totals(model_, outcome, labels, share);
+      add_totals(model_, outcome, batch.labels, share);
+      figure_names_ = kshot::figure_names(outcome);
     };
     // Sequences are padded to another length in each step.
     if (examples.regions.values.defined() || examples.text.values.defined()) return learn();
-    graphed_pass_({&examples.images, &layout.membership, &layout.words, &pass.dropout_keys}, learn);
+    graphed_pass_({&examples.images, &batch.episodes.membership, &batch.episodes.words, &batch.labels,
+                   &pass.dropout_keys},
+                  learn);
   }
 
   const Model& model_;
-  const Feed& feed_;
+  const Loader& loader_;
   Settings settings_;
+  Phase phase_;
   int64_t seed_;
   EpisodeSampler sampler_;
   Augmentation augmentation_;
-  std::vector<Paper> validation_;
-  at::Tensor labels_;
+  Fit fit_;
+  mutable std::vector<std::string> figure_names_;
   mutable GraphedPass graphed_pass_;
   std::optional<Classification> auxiliary_;
 };
 
 }  // namespace
 
-std::unique_ptr<Objective> episodic_objective(const Model& model, const Feed& feed,
-                                              const Settings& settings) {
-  return std::make_unique<Episodic>(model, feed, settings);
+std::unique_ptr<Objective> method_objective(const Model& model, const Loader& loader,
+                                            const Settings& settings, const Phase& phase) {
+  if (phase.kind == Phase::Kind::fit) return std::make_unique<Fit>(model, loader, settings, phase);
+  return std::make_unique<Episodic>(model, loader, settings, phase);
 }
 
 }  // namespace kshot

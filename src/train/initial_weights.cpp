@@ -1,16 +1,16 @@
-#include "kshot/train/initial_weights.hpp"
+#include "train/initial_weights.hpp"
 
 #include <algorithm>
 #include <optional>
 #include <set>
 
+#include "core/files.hpp"
+#include "eval/pack_checks.hpp"
+#include "eval/seen_classes.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/eval/pack_fit.hpp"
-#include "kshot/eval/seen_classes.hpp"
-#include "kshot/model/weights_file.hpp"
-#include "kshot/store/run_folder.hpp"
-#include "kshot/train/pretraining.hpp"
+#include "nn/weights_file.hpp"
+#include "store/run_folder.hpp"
+#include "train/pretraining.hpp"
 
 namespace kshot {
 namespace {
@@ -55,11 +55,10 @@ std::optional<RunRecord> record_of_weights(const std::string& source) {
 void check_initial_weights(const Settings& settings, const Pack& pack) {
   const std::string source = settings[backbone_init_key];
   if (source.empty()) return;
-  const bool stays_frozen =
-      settings[pretrain_epochs_key] == 0 && settings.get("backbone.frozen_stages") == Value(backbone_stages);
-  // The thousands of runs of a sweep may all ask the same, and the answer reads both packs.
+  const bool stays_frozen = settings[pretrain_epochs_key] == 0 && !tunes_encoder(settings);
+  // The thousands of runs of a sweep may all need the same check, which reads both packs.
   static thread_local std::set<std::string> passed;
-  std::string question = fmt::format("{} {} {}", source, pack.hash(), stays_frozen);
+  std::string question = fmt::format("{} {} {}", source, pack.part_hash("images"), stays_frozen);
   for (const char* key : {"eval.split", "eval.allow_seen_classes", "eval.allow_other_size"})
     question += to_toml(settings.get(key));
   if (passed.contains(question)) return;

@@ -1,13 +1,13 @@
-#include "kshot/train/loop.hpp"
+#include "train/loop.hpp"
 
 #include <algorithm>
 #include <optional>
 
 #include <ATen/ATen.h>
 
-#include "kshot/comm/stop_signal.hpp"
+#include "comm/stop_signal.hpp"
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {
@@ -25,21 +25,21 @@ constexpr double statistics_momentum = 0.1;
 class Loop {
  public:
   Loop(const Objective& objective, const Parameters& parameters, const Runtime& runtime,
-       const Settings& settings, Stage stage, Journal& journal)
+       const Settings& settings, const Phase& phase, Checkpointer& checkpointer)
       : objective_(objective),
         parameters_(parameters),
         runtime_(runtime),
-        journal_(journal),
-        record_(journal.record()),
-        optimizer_(parameters, optimizer_settings(settings, stage)),
-        activity_(stage == Stage::pretrain ? "pre-training" : "training"),
+        checkpointer_(checkpointer),
+        record_(checkpointer.record()),
+        optimizer_(parameters, optimizer_settings(settings, phase.kind)),
+        activity_(phase.kind == Phase::Kind::classification ? "pre-training" : "training"),
         log_every_(settings[log_every_key]),
         checkpoint_seconds_(settings[checkpoint_seconds_key]),
         earlier_seconds_(record_.seconds),
         window_(at::zeros({Parameters::total_count + 1}, runtime.device())) {}
 
   void run() {
-    journal_.restore(parameters_.named(), state());
+    checkpointer_.restore(parameters_.named(), state());
     std::optional<Progress> progress;
     if (runtime_.world().is_root()) {
       if (record_.finished()) {
@@ -54,6 +54,20 @@ class Loop {
       if (progress) progress->advance();
       after_step();
     }
+  }
+
+  void fit() {
+    if (record_.finished()) {
+      if (runtime_.world().is_root()) notify(fmt::format("{} is done", activity_));
+      return;
+    }
+    // Release 0.2.0 took steps even with nothing to train, so a stored run may have a checkpoint among them.
+    checkpointer_.restore(parameters_.named(), {});
+    record_.origin.validation.clear();
+    record_.step = record_.steps;
+    validate();
+    record_.seconds = seconds();
+    checkpointer_.save_only_best(parameters_.named());
   }
 
  private:
@@ -79,8 +93,7 @@ class Loop {
       parameters_.message().zero_();
     });
     reduce_and_update();
-    parameters_.values(Role::statistic, Role::statistic)
-        .lerp_(parameters_.changes(Role::statistic, Role::statistic), statistics_momentum);
+    parameters_.update_statistics(statistics_momentum);
     window_.add_(at::constant_pad_nd(parameters_.totals(), {0, 1}, 1));
     ++record_.step;
   }
@@ -96,7 +109,7 @@ class Loop {
     const bool stops = world.any(stop_requested());
     check_finite(parameters_.values(Role::decayed, Role::statistic));
     record_.seconds = seconds();
-    journal_.save(parameters_.named(), state());
+    checkpointer_.save(parameters_.named(), parameters_.named(Role::fixed, "backbone."), state());
     since_saved_ = {};
     world.on_root([&] {
       if (stops && !record_.finished())
@@ -120,8 +133,8 @@ class Loop {
     const auto mean = [&](int64_t total) { return (sums[total] / sums[-1]).item<double>(); };
     nlohmann::json line{
         {"step", record_.step}, {"loss", mean(0)}, {"train_accuracy", mean(1)}, {"seconds", seconds()}};
-    if (mean(2) > 0) line["lambda"] = mean(2);
-    journal_.log(line);
+    for (int64_t total = 2; const auto& name : objective_.figure_names()) line[name] = mean(total++);
+    checkpointer_.log(line);
   }
 
   void validate() {
@@ -131,7 +144,7 @@ class Loop {
       if (record_.finished()) origin.best_step = record_.step;
       return;
     }
-    journal_.log({{"step", record_.step}, {"validation", scores}, {"accuracy", mean_accuracy(scores)}});
+    checkpointer_.log({{"step", record_.step}, {"validation", scores}, {"accuracy", mean_accuracy(scores)}});
     if (runtime_.world().is_root()) {
       notify(fmt::format("step {}: validation accuracy {:.2f}", record_.step, mean_accuracy(scores)));
     }
@@ -144,7 +157,7 @@ class Loop {
   const Objective& objective_;
   const Parameters& parameters_;
   const Runtime& runtime_;
-  Journal& journal_;
+  Checkpointer& checkpointer_;
   RunRecord& record_;
   Optimizer optimizer_;
   std::string activity_;
@@ -159,9 +172,11 @@ class Loop {
 
 }  // namespace
 
-void train_stage(const Objective& objective, const Parameters& parameters, const Runtime& runtime,
-                 const Settings& settings, Stage stage, Journal& journal) {
-  Loop(objective, parameters, runtime, settings, stage, journal).run();
+void train_phase(const Objective& objective, const Parameters& parameters, const Runtime& runtime,
+                 const Settings& settings, const Phase& phase, Checkpointer& checkpointer) {
+  Loop loop(objective, parameters, runtime, settings, phase, checkpointer);
+  objective.has_gradients() ? loop.run() : loop.fit();
+  checkpointer.finish();
 }
 
 }  // namespace kshot

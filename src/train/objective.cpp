@@ -1,4 +1,4 @@
-#include "kshot/train/objective.hpp"
+#include "train/objective.hpp"
 
 #include <ATen/ATen.h>
 
@@ -9,27 +9,28 @@ namespace kshot {
 void add_totals(const Network& network, const Outcome& outcome, const at::Tensor& labels, double share) {
   const at::NoGradGuard no_grad;
   const at::Tensor accuracy = 100 * (outcome.logits.argmax(-1) == labels).mean(at::kFloat);
-  const at::Tensor gate = outcome.gate.defined() ? outcome.gate.mean() : at::zeros_like(accuracy);
-  network.parameters().totals().add_(at::stack({outcome.loss, accuracy, gate}), share);
+  std::vector<at::Tensor> totals{outcome.loss, accuracy};
+  for (const auto& name : figure_names(outcome)) totals.push_back(outcome.figures.at(name).mean(at::kFloat));
+  network.parameters().totals().narrow(0, 0, std::ssize(totals)).add_(at::stack(totals), share);
 }
 
-Classification::Classification(const Network& network, const Feed& feed, const Settings& settings,
+Classification::Classification(const Network& network, const Loader& loader, const Settings& settings,
                                int64_t group_size)
     : network_(network),
-      feed_(feed),
-      augmentation_(settings, feed.shape().height, feed.shape().width),
+      loader_(loader),
+      augmentation_(settings, loader.shape().height, loader.shape().width),
       group_size_(group_size),
-      graphed_pass_(settings, feed.runtime().device()) {
-  const std::vector<int64_t> classes = feed.pack().labels_in("train");
+      graphed_pass_(settings, loader.runtime().device()) {
+  const std::vector<int64_t> classes = loader.pack().labels_in("train");
   for (int64_t label = 0; label < std::ssize(classes); ++label) {
-    const PackClass& one = feed.pack().classes()[classes[label]];
+    const PackClass& one = loader.pack().classes()[classes[label]];
     for (int64_t i = 0; i < one.images; ++i) rows_.push_back(one.first_image + i);
     labels_.resize(rows_.size(), label);
   }
 }
 
 void Classification::accumulate(std::span<const int64_t> batch, int64_t seed, bool is_main_task) const {
-  const Runtime& runtime = feed_.runtime();
+  const Runtime& runtime = loader_.runtime();
   const World& world = runtime.world();
   const int64_t groups = std::ssize(batch) / group_size_;
   // Dealt from the last rank, which has the fewest episodes.
@@ -46,9 +47,9 @@ void Classification::accumulate(std::span<const int64_t> batch, int64_t seed, bo
   for (int64_t group = own.first; group < own.first + own.count; ++group) {
     augmentation_.draw(Random(seed, "group", group), group_size_, transforms);
   }
-  at::Tensor turns;
-  if (network_.tells_turns())
-    turns = upload(turn_some(transforms, seed, own.first * group_size_), runtime.device());
+  at::Tensor rotations;
+  if (network_.predicts_rotations())
+    rotations = upload(rotate_some(transforms, seed, own.first * group_size_), runtime.device());
 
   const double group_weight = 1 / static_cast<double>(groups);
   const double share = group_weight * static_cast<double>(own.count);
@@ -57,9 +58,9 @@ void Classification::accumulate(std::span<const int64_t> batch, int64_t seed, bo
                   .group_statistics = true,
                   .moment_weight = is_main_task ? group_weight : 0};
   at::Tensor targets = upload(labels, runtime.device());
-  at::Tensor images = feed_.images(rows, transforms);
-  graphed_pass_({&images, &targets, &turns}, [&] {
-    const Outcome outcome = network_.classify(images, targets, turns, pass);
+  at::Tensor images = loader_.images(rows, transforms);
+  graphed_pass_({&images, &targets, &rotations}, [&] {
+    const Outcome outcome = network_.classify(images, targets, rotations, pass);
     (outcome.loss * share).backward();
     if (is_main_task) add_totals(network_, outcome, targets, share);
   });

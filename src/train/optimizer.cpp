@@ -1,4 +1,4 @@
-#include "kshot/train/optimizer.hpp"
+#include "train/optimizer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace kshot {
 namespace {
 
-/// Each stage has its own copy of these keys.
+/// Pre-training and episodes each have a copy of these keys.
 struct OptimizerKeys {
   Key<std::string> name;
   Key<double> lr;
@@ -20,27 +20,31 @@ struct OptimizerKeys {
   Key<double> weight_decay;
   Key<double> clip;
 
-  OptimizerKeys(const std::array<const char*, 7>& names, Stage stage)
-      : name(names[0], "adamw", stage, "the update rule", {.choices = one_of({"adamw", "sgd"})}),
-        lr(names[1], 2e-3, stage, "the highest learning rate", {.min = 0}),
+  OptimizerKeys(const std::array<const char*, 7>& names, Stage stage, const Owner& owner)
+      : name(names[0], "adamw", stage, "the update rule",
+             {.choices = one_of({"adamw", "sgd"}), .owner = owner}),
+        lr(names[1], 2e-3, stage, "the highest learning rate", {.min = 0, .owner = owner}),
         schedule(names[2], "one-cycle", stage, "how the rate changes",
-                 {.choices = one_of({"one-cycle", "cosine", "steps"})}),
+                 {.choices = one_of({"one-cycle", "cosine", "steps"}), .owner = owner}),
         cuts(names[3], {0.5, 0.5833, 0.6667}, stage,
-             "fractions of the run at which 'steps' cuts the rate tenfold", {.min = 0, .max = 1}),
-        momentum(names[4], 0.9, stage, "SGD's momentum, or AdamW's β₁", {.min = 0.01, .max = 0.999}),
+             "fractions of the run at which 'steps' cuts the rate tenfold",
+             {.min = 0, .max = 1, .owner = when(names[2], "steps")}),
+        momentum(names[4], 0.9, stage, "SGD's momentum, or AdamW's β₁",
+                 {.min = 0.01, .max = 0.999, .owner = owner}),
         weight_decay(names[5], -1, stage,
                      "on weights, not on biases and batch norm; -1 is 0.05 for adamw and 5e-4 for sgd",
-                     {.min = -1}),
-        clip(names[6], 1, stage, "the gradient's largest norm; 0 for no clipping", {.min = 0}) {}
+                     {.min = -1, .owner = owner}),
+        clip(names[6], 1, stage, "the gradient's largest norm; 0 for no clipping",
+             {.min = 0, .owner = owner}) {}
 };
 
 const OptimizerKeys training_keys({"optimizer.name", "optimizer.lr", "optimizer.schedule", "optimizer.cuts",
                                    "optimizer.momentum", "optimizer.weight_decay", "optimizer.clip"},
-                                  Stage::train);
+                                  Stage::train, with_episodes());
 const OptimizerKeys pretraining_keys({"pretrain.optimizer", "pretrain.lr", "pretrain.schedule",
                                       "pretrain.cuts", "pretrain.momentum", "pretrain.weight_decay",
                                       "pretrain.clip"},
-                                     Stage::pretrain);
+                                     Stage::pretrain, when_on("pretrain.epochs"));
 
 double cosine_ramp(double from, double to, double fraction) {
   return std::lerp(from, to, (1 - std::cos(std::numbers::pi * fraction)) / 2);
@@ -59,8 +63,8 @@ double OptimizerSettings::rate_at(double fraction) const {
                          : cosine_ramp(lr, start / 1e4, (fraction - peak) / (1 - peak));
 }
 
-OptimizerSettings optimizer_settings(const Settings& settings, Stage stage) {
-  const OptimizerKeys& keys = stage == Stage::pretrain ? pretraining_keys : training_keys;
+OptimizerSettings optimizer_settings(const Settings& settings, Phase::Kind phase) {
+  const OptimizerKeys& keys = phase == Phase::Kind::classification ? pretraining_keys : training_keys;
   const double usual_decay = settings[keys.name] == "adamw" ? 0.05 : 5e-4;
   const double decay = settings[keys.weight_decay] < 0 ? usual_decay : settings[keys.weight_decay];
   return {settings[keys.name], settings[keys.lr],       settings[keys.schedule],

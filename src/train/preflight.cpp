@@ -1,12 +1,12 @@
-#include "kshot/train/preflight.hpp"
+#include "train/preflight.hpp"
 
+#include "core/files.hpp"
+#include "data/loader.hpp"
+#include "eval/protocol.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/eval/exam.hpp"
-#include "kshot/eval/feed.hpp"
-#include "kshot/train/episodic.hpp"
-#include "kshot/train/initial_weights.hpp"
-#include "kshot/train/pretraining.hpp"
+#include "train/episodic.hpp"
+#include "train/initial_weights.hpp"
+#include "train/pretraining.hpp"
 
 namespace kshot {
 namespace {
@@ -22,30 +22,29 @@ void check_pretraining(const Settings& settings, const Pack& pack) {
 
 }  // namespace
 
-int64_t useful_ranks(const Settings& settings, Stage stage) {
-  return stage == Stage::pretrain ? pretraining_groups(settings) : settings[episodes_per_step_key];
+int64_t useful_ranks(const Settings& settings, const Phase& phase) {
+  if (phase.kind == Phase::Kind::fit) return 1;
+  return phase.kind == Phase::Kind::episodes ? settings[episodes_per_step_key] : pretraining_groups(settings);
 }
 
-void check_run(const Settings& settings, const Pack& pack, int ranks) {
+void check_run(const Settings& settings, const Pack& pack) {
   settings.check();
-  if (ranks > settings[episodes_per_step_key]) {
-    throw InputError("{} ranks need at least one episode each, but train.episodes_per_step is {}", ranks,
-                     settings[episodes_per_step_key]);
-  }
   if (const std::string init = settings[backbone_init_key]; !init.empty() && !fs::exists(init)) {
     throw InputError("backbone.init: there is no {}", init);
   }
-  if (settings.get("backbone.frozen_stages") != Value(int64_t{0}) && settings[backbone_init_key].empty() &&
+  if (settings[frozen_stages_key] > 0 && settings[backbone_init_key].empty() &&
       settings[pretrain_epochs_key] == 0) {
     throw InputError(
         "backbone.frozen_stages would freeze random weights; set it to 0, or set backbone.init or "
         "pretrain.epochs");
   }
   check_parts(settings, pack);
-  feature_shape(settings, pack.height(), pack.width());
-  const EpisodeSampler training(pack, "train", training_shape(settings), 0);
-  validation_exam(settings).check(pack);
-  final_exam(settings).check(pack);
+  encoder_plan(settings).shape(settings, {pack.height(), pack.width()});
+  if (has_phase(settings, Phase::Kind::episodes))
+    EpisodeSampler(pack, "train", training_shape(settings), 0)(0);
+  if (pack.labels_in("train").empty()) throw InputError("{} has no training classes", pack.folder().string());
+  validation_protocol(settings).check(pack);
+  evaluation_protocol(settings).check(pack);
   check_pretraining(settings, pack);
   check_initial_weights(settings, pack);
 }

@@ -1,13 +1,16 @@
-#include "kshot/train/pretraining.hpp"
+#include "train/pretraining.hpp"
 
+#include "core/progress.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/progress.hpp"
 
 namespace kshot {
 namespace {
 
-const Key<int64_t> pretrain_group_key{
-    "pretrain.group", 32, Stage::pretrain, "images that are normalised together", {.min = 2}};
+const Key<int64_t> pretrain_group_key{"pretrain.group",
+                                      32,
+                                      Stage::pretrain,
+                                      "images that are normalised together",
+                                      {.min = 2, .owner = when_on("pretrain.epochs")}};
 
 const Registry<SettingsCheck> pretrain_check{
     "pretrain", [](const Settings& settings) {
@@ -19,17 +22,17 @@ const Registry<SettingsCheck> pretrain_check{
 
 class Pretraining : public Objective {
  public:
-  Pretraining(const Network& network, const Feed& feed, const Settings& settings)
-      : task_(network, feed, settings, settings[pretrain_group_key]),
+  Pretraining(const Network& network, const Loader& loader, const Settings& settings)
+      : task_(network, loader, settings, settings[pretrain_group_key]),
         seed_(settings[seed_key]),
         epochs_(settings[pretrain_epochs_key]),
         batch_(settings[pretrain_batch_key]),
-        idle_ranks_(feed.runtime().world().is_root()
-                        ? feed.runtime().world().size() - pretraining_groups(settings)
+        idle_ranks_(loader.runtime().world().is_root()
+                        ? loader.runtime().world().size() - pretraining_groups(settings)
                         : 0) {}
 
   int64_t steps() const override { return epochs_ * interval(); }
-  /// An epoch. The images that don't fill a batch sit it out.
+  /// An epoch. The images that don't fill a batch are left out of it.
   int64_t interval() const override { return task_.image_count() / batch_; }
 
   void accumulate(int64_t step, const std::function<void()>& /*update*/) const override {
@@ -49,6 +52,10 @@ class Pretraining : public Objective {
 
   std::vector<Score> validate() const override { return {}; }
 
+  std::string memory_advice() const override {
+    return "lower pretrain.batch, use more ranks, or pack the images with a smaller --size";
+  }
+
  private:
   Classification task_;
   int64_t seed_;
@@ -66,9 +73,9 @@ int64_t pretraining_groups(const Settings& settings) {
   return settings[pretrain_batch_key] / settings[pretrain_group_key];
 }
 
-std::unique_ptr<Objective> pretraining_objective(const Network& network, const Feed& feed,
+std::unique_ptr<Objective> pretraining_objective(const Network& network, const Loader& loader,
                                                  const Settings& settings) {
-  return std::make_unique<Pretraining>(network, feed, settings);
+  return std::make_unique<Pretraining>(network, loader, settings);
 }
 
 }  // namespace kshot

@@ -1,10 +1,11 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
+#include "core/files.hpp"
+#include "core/recipe.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
+#include "kshot/core/owners.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/core/recipe.hpp"
 
 namespace kshot {
 namespace {
@@ -17,6 +18,10 @@ const Key<std::string> path_key{"test.path", "", Stage::train, "", {.names_file 
 const Key<std::string> colour_key{
     "test.colour", "red", Stage::train, "", {.choices = one_of({"red", "blue"})}};
 const Key<Integers> counts_key{"test.counts", {1}, Stage::eval, "", {.follows = "test.count"}};
+
+const Key<int64_t> shade_key{"test.shade", 1, Stage::train, "", {.owner = when("test.colour", "blue")}};
+const Key<double> gloss_key{
+    "test.gloss", 0, Stage::train, "", {.owner = when_all({when_on("test.shade"), when_on("test.flag")})}};
 
 std::string refusal(const std::function<void()>& action) {
   try {
@@ -60,6 +65,19 @@ TEST(Settings, AKeyFollowsAnotherUntilItIsPinned) {
   pinned.set(count_key.name(), 9);
   EXPECT_EQ(following[counts_key], Integers{9});
   EXPECT_EQ(pinned[counts_key], Integers{7});
+}
+
+TEST(Settings, APartThatIsSwitchedOffReadsNoneOfItsKeys) {
+  Settings settings = settings_from_text({"test.shade=4", "test.gloss=2", "test.flag=true"});
+  EXPECT_EQ(settings.why_unread("test.gloss"), "test.colour is \"red\"");
+  EXPECT_EQ(settings.effective()[gloss_key], 0);
+  EXPECT_FALSE(to_json(settings).contains("test.shade"));
+  EXPECT_EQ(refusal([&] { refuse_idle_keys(with("test.gloss=2"), settings); }),
+            "test.gloss has no effect, since test.colour is \"red\"; leave it out");
+  EXPECT_EQ(refusal([&] { refuse_idle_keys(with("test.shade=1"), settings); }), "accepted");
+  settings.set("test.colour", "blue");
+  EXPECT_EQ(settings.effective()[gloss_key], 2);
+  EXPECT_EQ(settings.effective()[shade_key], 4);
 }
 
 TEST(Recipe, LaterWinsAndPathsStartAtTheirFile) {

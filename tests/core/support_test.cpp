@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "core/files.hpp"
+#include "core/parallel.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/parallel.hpp"
 #include "kshot/core/random.hpp"
 
 namespace kshot {

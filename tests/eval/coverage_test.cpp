@@ -4,11 +4,11 @@
 
 #include <gtest/gtest.h>
 
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
+#include "data/sampler.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/episodes/sampler.hpp"
-#include "kshot/stats/interval.hpp"
-#include "kshot/store/pack_manifest.hpp"
+#include "stats/interval.hpp"
+#include "store/pack_manifest.hpp"
 
 namespace kshot {
 namespace {
@@ -42,9 +42,9 @@ class Coverage : public testing::Test {
     return values;
   }
 
-  Interval score(const std::vector<double>& values, const std::vector<Episode>& episodes) const {
+  Interval score(const std::vector<double>& values, const std::vector<SampledEpisode>& episodes) const {
     std::vector<double> accuracies;
-    for (const Episode& episode : episodes) {
+    for (const SampledEpisode& episode : episodes) {
       const auto support = std::span(episode.images).first(shape.ways);
       double right = 0;
       for (const int64_t query : std::span(episode.images).subspan(shape.ways)) {
@@ -58,9 +58,9 @@ class Coverage : public testing::Test {
 
   EpisodeSampler sampler(int64_t seed) const { return {*pack_, "test", shape, seed}; }
 
-  std::vector<Episode> ordinary(int64_t seed, int64_t count) const {
+  std::vector<SampledEpisode> ordinary(int64_t seed, int64_t count) const {
     const EpisodeSampler draw = sampler(seed);
-    std::vector<Episode> episodes;
+    std::vector<SampledEpisode> episodes;
     for (int64_t index = 0; index < count; ++index) episodes.push_back(draw(index));
     return episodes;
   }

@@ -13,13 +13,13 @@ from huggingface_hub import hf_hub_download
 from region_packs import column
 from safetensors.torch import load_file
 from torch import nn
-from toy_data import TINY, make_pack, normalised, result_of
+from toy_data import TINY, TINY_FIT, make_pack, normalised, result_of
 from twin.model import Episode, Sizes, make_twin
 
 
-def train_and_export(kshot, recipe, pack, folder, *overrides):
-    kshot("train", recipe, "--data", pack, "--out", folder / "run", *TINY, *overrides)
-    kshot("export", folder / "run", "--features", "--scores", "--out", folder / "out.h5", *TINY, *overrides)
+def train_and_export(kshot, recipe, pack, folder, *overrides, small=TINY):
+    kshot("train", recipe, "--data", pack, "--out", folder / "run", *small, *overrides)
+    kshot("export", folder / "run", "--features", "--scores", "--out", folder / "out.h5", *small, *overrides)
     return h5py.File(folder / "out.h5")
 
 
@@ -130,7 +130,7 @@ def assert_frozen_features(kshot, pack, folder, backbone, weights, reference):
         f"backbone.name={backbone}",
         f"backbone.init={weights}",
         "backbone.frozen_stages=4",
-        "train.steps=1",
+        small=TINY_FIT,
     )
     with torch.no_grad():
         expected = reference.eval()(normalised(column(pack, "images", "images")[:12])).numpy()

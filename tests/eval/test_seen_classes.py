@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from toy_data import TINY, make_pack, write_images
+from toy_data import TINY, TINY_FIT, make_pack, write_images
 
 NEW = {split: [f"{split}{i}" for i in range(5)] for split in ("train", "val", "test")}
 
@@ -104,8 +104,7 @@ def test_a_frozen_backbone_keeps_its_image_size(kshot, run, fresh, tmp_path):
         tmp_path / "pack",
         "--out",
         tmp_path / "run",
-        *TINY,
         f"backbone.init={run}",
     ]
-    assert "48×48" in kshot(*line, "backbone.frozen_stages=4", code=2).stderr
-    assert "only class ids were checked" in kshot(*line).stderr
+    assert "48×48" in kshot(*line, *TINY_FIT, "backbone.frozen_stages=4", code=2).stderr
+    assert "only class ids were checked" in kshot(*line, *TINY).stderr

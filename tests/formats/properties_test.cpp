@@ -1,13 +1,13 @@
 #include <gtest/gtest.h>
 
+#include "core/files.hpp"
+#include "formats/csv.hpp"
+#include "formats/image.hpp"
+#include "formats/npy.hpp"
+#include "formats/pickle.hpp"
+#include "formats/text.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/image.hpp"
-#include "kshot/formats/npy.hpp"
-#include "kshot/formats/pickle.hpp"
-#include "kshot/formats/text.hpp"
 
 namespace kshot {
 namespace {

@@ -4,15 +4,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/files.hpp"
+#include "core/toml.hpp"
+#include "formats/csv.hpp"
+#include "formats/pickle.hpp"
+#include "formats/state_dict.hpp"
+#include "formats/text.hpp"
+#include "formats/word_vectors.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/core/toml.hpp"
-#include "kshot/formats/csv.hpp"
-#include "kshot/formats/pickle.hpp"
-#include "kshot/formats/state_dict.hpp"
-#include "kshot/formats/text.hpp"
-#include "kshot/formats/word_vectors.hpp"
-#include "kshot/regions/region_files.hpp"
+#include "preprocess/regions/region_files.hpp"
 
 namespace kshot {
 namespace {

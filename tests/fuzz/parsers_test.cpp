@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "kshot/core/files.hpp"
+#include "core/files.hpp"
 #include "kshot/core/random.hpp"
 
 namespace kshot {

@@ -2,10 +2,10 @@
 #include <hwy/targets.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "../../src/ops/comparison.hpp"
-#include "../../src/ops/library_convolution.hpp"
 #include "kshot/core/random.hpp"
 #include "on_each_device.hpp"
+#include "ops/comparison.hpp"
+#include "ops/library_convolution.hpp"
 
 namespace kshot {
 namespace {

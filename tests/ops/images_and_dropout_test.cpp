@@ -1,7 +1,7 @@
-#include "../../src/ops/comparison.hpp"
-#include "kshot/ops/dropout.hpp"
-#include "kshot/ops/prepare_images.hpp"
 #include "on_each_device.hpp"
+#include "ops/comparison.hpp"
+#include "ops/dropout.hpp"
+#include "ops/prepare_images.hpp"
 
 namespace kshot {
 namespace {
@@ -31,8 +31,9 @@ TEST_P(PrepareImages, TurnsAnticlockwise) {
                                 {{0, 0, 0}, {1, 1, 1}}, at::kFloat, Kernels::fused);
   };
   for (int turns = 0; turns < 4; ++turns)
-    EXPECT_LT(relative_distance(prepared({.turns = static_cast<float>(turns)}), pixels.rot90(turns, {1, 2})),
-              1e-5);
+    EXPECT_LT(
+        relative_distance(prepared({.rotations = static_cast<float>(turns)}), pixels.rot90(turns, {1, 2})),
+        1e-5);
 }
 
 KSHOT_ON_EACH_DEVICE(KeyedDropout);

@@ -2,14 +2,14 @@
 #include <nlohmann/json.hpp>
 
 #include "kshot/core/error.hpp"
-#include "kshot/preprocess/image_index.hpp"
-#include "kshot/preprocess/inspect.hpp"
-#include "kshot/preprocess/pack_images.hpp"
-#include "kshot/preprocess/pack_text.hpp"
-#include "kshot/preprocess/pack_words.hpp"
-#include "kshot/preprocess/source_images.hpp"
-#include "kshot/store/pack_regions.hpp"
-#include "kshot/store/pack_update.hpp"
+#include "preprocess/inspect.hpp"
+#include "preprocess/pack_images.hpp"
+#include "preprocess/sources/image_index.hpp"
+#include "preprocess/sources/source_images.hpp"
+#include "preprocess/text/pack_text.hpp"
+#include "preprocess/text/pack_words.hpp"
+#include "store/pack_regions.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {
@@ -69,7 +69,7 @@ TEST_F(SmallPack, SourcesAreReadAgainWhileTheyAreTheSame) {
 }
 
 TEST_F(SmallPack, OtherNamesNeedThePacksVectors) {
-  pack_words({.pack = pack, .glove = root / "glove.txt"});
+  pack_words({.pack = pack, .version = {.source = root / "glove.txt"}});
   const nlohmann::json details = Pack(pack).part_details("words");
   EXPECT_EQ(prepare_class_vectors({"Big_dog"}, root / "glove.txt", details).values,
             (std::vector<float>{5, 6}));
@@ -78,7 +78,7 @@ TEST_F(SmallPack, OtherNamesNeedThePacksVectors) {
 
 TEST_F(SmallPack, OtherNamesGetThePacksWords) {
   write_file(root / "names.txt", "cat kitten, big cat\n");
-  pack_words({.pack = pack, .glove = root / "glove.txt", .names = root / "names.txt"});
+  pack_words({.pack = pack, .version = {.source = root / "glove.txt"}, .names = root / "names.txt"});
   const auto vectors_of = [&](const std::vector<std::string>& names) {
     return prepare_class_vectors(names, root / "glove.txt", Pack(pack).part_details("words")).values;
   };

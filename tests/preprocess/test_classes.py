@@ -228,6 +228,12 @@ def test_a_stray_separator_is_no_list(refused, flat):
     assert "line 2 has 4 cells" in refused(write(flat / "labels.csv", text).parent)
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "  ", "\t"])
+def test_another_space_makes_no_second_class(refused, flat, space):
+    text = table("file,label", "{name}_{i}.png,red {name}").replace(" ", space, 1)
+    assert "differ only in letter case or spaces" in refused(write(flat / "labels.csv", text).parent)
+
+
 def test_classes_in_side_files(pack, refused, images, tmp_path):
     for name, split in SPLIT_OF.items():
         for i in range(3):

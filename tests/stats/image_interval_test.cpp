@@ -7,7 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "kshot/core/random.hpp"
-#include "kshot/stats/interval.hpp"
+#include "stats/interval.hpp"
 
 namespace kshot {
 namespace {

@@ -1,10 +1,10 @@
-#include "kshot/stats/interval.hpp"
+#include "stats/interval.hpp"
 
 #include <vector>
 
 #include <gtest/gtest.h>
 
-#include "kshot/stats/holm.hpp"
+#include "stats/holm.hpp"
 
 namespace kshot {
 namespace {

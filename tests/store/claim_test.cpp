@@ -1,4 +1,4 @@
-#include "kshot/store/claim.hpp"
+#include "store/claim.hpp"
 
 #include <atomic>
 #include <barrier>
@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
 
 namespace kshot {
 namespace {

@@ -1,10 +1,10 @@
-#include "kshot/store/pack_regions.hpp"
+#include "store/pack_regions.hpp"
 
 #include <gtest/gtest.h>
 
+#include "core/files.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/files.hpp"
-#include "kshot/store/pack_update.hpp"
+#include "store/pack_update.hpp"
 
 namespace kshot {
 namespace {

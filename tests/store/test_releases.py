@@ -6,16 +6,26 @@ import tarfile
 import h5py
 import numpy as np
 import pytest
-from stored_files import RELEASES, sweep_words, train_words
+from stored_files import RELEASES, method_sweep_words, method_words, sweep_words, train_words
 from sweeps import report_of, started_tasks, status_of
 from toy_data import checkpoint, metrics_of, result_of
 
 
+def unpack(folder, *paths):
+    for path in paths:
+        with tarfile.open(path) as archive:
+            archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture(params=sorted(RELEASES.glob("*.tar.xz")), ids=lambda path: path.name)
 def stored(request, tmp_path):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return unpack(tmp_path, request.param)
+
+
+@pytest.fixture(params=sorted(RELEASES.glob("methods/*.tar.xz")), ids=lambda path: path.name)
+def methods(request, tmp_path):
+    return unpack(tmp_path, RELEASES / request.param.name, request.param)
 
 
 def assert_holds(new, old):
@@ -36,8 +46,7 @@ def test_the_pack_is_whole(kshot, stored):
     assert [summary["splits"][split]["images"] for split in ("train", "val", "test")] == [40, 30, 30]
 
 
-@pytest.mark.parametrize("run", ["finished", "pretrained"])
-def test_a_run_gives_the_scores_that_it_gave(kshot, stored, run):
+def assert_same_scores(kshot, stored, run):
     words = [stored / run, "--data", stored / "pack", "threads=1", "device=cpu"]
     result, old = json.loads(kshot("eval", *words, "--json").stdout), result_of(stored / run)
     for field in ("results", "validation", "run_identity", "evaluation_identity"):
@@ -48,15 +57,93 @@ def test_a_run_gives_the_scores_that_it_gave(kshot, stored, run):
             np.testing.assert_allclose(new["1-shot"][name], expected["1-shot"][name], rtol=1e-4, atol=1e-4)
 
 
-def test_a_half_trained_run_ends_like_the_finished_one(kshot, stored):
-    run, finished = stored / "half-trained", stored / "finished"
+@pytest.mark.parametrize("run", ["finished", "pretrained"])
+def test_a_run_gives_the_scores_that_it_gave(kshot, stored, run):
+    assert_same_scores(kshot, stored, run)
+
+
+@pytest.mark.parametrize("run", ["best", "maml"])
+def test_another_methods_run_gives_the_scores_that_it_gave(kshot, methods, run):
+    assert_same_scores(kshot, methods, run)
+
+
+def assert_ends_like(kshot, words, run, finished):
     step = int(checkpoint(run / "last.safetensors")[1]["step"])
-    kshot(*train_words(stored, run.name), "--reuse")
+    kshot(*words, "--reuse")
     assert result_of(run)["resumed_from"] == [step]
     assert_holds(metrics_of(run), metrics_of(finished))
     tensors, expected = (checkpoint(each / "best.safetensors")[0] for each in (run, finished))
     for name, tensor in expected.items():
         np.testing.assert_allclose(tensors[name], tensor, rtol=1e-3, atol=1e-3, err_msg=name)
+
+
+def test_a_half_trained_run_ends_like_the_finished_one(kshot, stored):
+    assert_ends_like(kshot, train_words(stored, "half-trained"), stored / "half-trained", stored / "finished")
+
+
+def test_a_half_trained_maml_ends_like_the_finished_one(kshot, methods):
+    words = method_words(methods, "half-trained-maml")
+    assert_ends_like(kshot, words, methods / "half-trained-maml", methods / "maml")
+
+
+def test_a_best_run_keeps_its_words_as_a_run_and_as_a_recipe(kshot, methods):
+    old = result_of(methods / "best")
+    assert (old["settings"]["words.enabled"], old["settings"]["ridge.word_shots"]) == (False, 3)
+    weights = (methods / "best/best.safetensors").read_bytes()
+    kshot(*method_words(methods, "best"), "--reuse")
+    assert (methods / "best/best.safetensors").read_bytes() == weights
+    assert len(list(methods.glob("best/evaluations/*.json"))) == 1
+
+    words = [
+        "--data",
+        methods / "pack",
+        "--out",
+        methods / "again",
+        f"backbone.init={methods / 'narrow.safetensors'}",
+    ]
+    kshot(
+        "train", methods / "best/settings.toml", *words, "--pretrained", methods / "best/pretrain", "--reuse"
+    )
+    for run in ("best", "again"):
+        assert result_of(methods / run)["settings"]["words.enabled"]
+        assert_holds(result_of(methods / run)["results"], old["results"])
+
+
+def test_a_pretraining_is_not_taken_for_a_run_or_a_run_for_a_pretraining(kshot, methods):
+    assert "only a pre-training" in kshot("eval", methods / "best/pretrain", code=2).stderr
+    words = [*method_words(methods, "best"), "--reuse", "--only-pretrain"]
+    assert "holds another run" in kshot(*words, code=2).stderr
+
+
+def test_a_sweep_with_an_idle_axis_collects_whole_and_trains_nothing_again(kshot, methods):
+    sweep, old = methods / "methods", json.loads((methods / "methods.json").read_text())
+    new = json.loads(kshot("collect", "methods", "--format", "json", cwd=methods).stdout)
+    assert [row["variant"] for row in new["rows"]].count("maml") == 2
+    for row in old["rows"]:
+        # Only the keys that a row's method reads, or that were its axes, are still shown.
+        if row["variant"] == "best":
+            del row["train_shots"]
+        else:
+            del row["settings"]["ridge.word_shots"]
+    assert_holds(new, old)
+
+    before = started_tasks(sweep)
+    kshot(*method_sweep_words(methods), "--reuse")
+    assert started_tasks(sweep) == before
+    assert status_of(kshot, sweep)["counts"] == {"done": 5}
+    figures = {(row["variant"], row["accuracy"]) for row in old["rows"]}
+    assert {(row["variant"], row["accuracy"]) for row in report_of(kshot, sweep)["rows"]} == figures
+
+    kshot(*method_sweep_words(methods), "--rerun", "best")
+    assert status_of(kshot, sweep)["counts"] == {"done": 5}
+    assert len(report_of(kshot, sweep)["rows"]) == 5
+
+
+def test_a_new_seed_joins_the_stored_ones_row(kshot, methods):
+    plan = methods / "methods.toml"
+    plan.write_text(f"seeds = [1, 2]\n{plan.read_text().split('[variants.maml]')[0]}")
+    kshot(*method_sweep_words(methods), "--reuse")
+    assert [row["seeds"] for row in report_of(kshot, methods / "methods")["rows"]] == [2, 2]
 
 
 def test_a_pretrained_run_is_done(kshot, stored):

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "kshot/core/files.hpp"
-#include "kshot/store/claim.hpp"
-#include "kshot/sweep/executor.hpp"
+#include "core/files.hpp"
+#include "store/claim.hpp"
+#include "sweep/executor.hpp"
 
 namespace kshot {
 namespace {

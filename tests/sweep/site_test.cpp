@@ -1,11 +1,11 @@
-#include "kshot/sweep/site.hpp"
+#include "sweep/site.hpp"
 
 #include <gtest/gtest.h>
 
 #include "kshot/core/error.hpp"
 #include "kshot/core/random.hpp"
-#include "kshot/sweep/job_script.hpp"
-#include "kshot/sweep/shell.hpp"
+#include "sweep/job_script.hpp"
+#include "sweep/shell.hpp"
 
 namespace kshot {
 namespace {

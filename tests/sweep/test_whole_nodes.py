@@ -13,7 +13,8 @@ from sweeps import LONGER, process_in_mid_run, report_of, runs_in, status_of, sw
 from toy_data import assert_same_run, result_of
 
 ROOT = Path(__file__).parents[2]
-SHRUNK = ["seed=1", "episode.queries=1", "eval.queries=1", "pretrain.batch=64", "pretrain.group=16"]
+SHRUNK = ["seed=1", "episode.queries=1", "eval.queries=1"]
+PRETRAINING = {"contextual-transfer": ["pretrain.batch=64", "pretrain.group=16"]}
 SWEEPS = [f"cooperate-{name}" for name in ("main", "ablations", "alpha", "gates", "shots")]
 # The ranks of a run on a job of 8 GPUs, by the episodes of its step.
 RANKS = {1: 1, 2: 2, 3: 1, 4: 4, 5: 1, 8: 8}
@@ -71,7 +72,8 @@ def test_the_papers_sweeps_fill_their_jobs(
     common = ["--data", toy_pack, *SHRUNK, "--slurm", shipped_site(tmp_path, site, launcher)]
     environment = with_program(tmp_path, NOTE_THE_RANK)
     for number, sweep in enumerate(sweeps):
-        cluster.kshot("sweep", sweep, "--out", tmp_path / str(number), *common, env=environment)
+        words = ["--out", tmp_path / str(number), *common, *PRETRAINING.get(sweep, [])]
+        cluster.kshot("sweep", sweep, *words, env=environment)
     wait_until(lambda: not cluster.run("squeue", "-h"), pause=0.5)
     for out in (tmp_path / str(number) for number in range(len(sweeps))):
         planned = {point["run"] for point in json.loads((out / "sweep.json").read_text())["points"]}

@@ -1,4 +1,4 @@
-#include "kshot/train/optimizer.hpp"
+#include "train/optimizer.hpp"
 
 #include <gtest/gtest.h>
 #include <torch/nn/utils/clip_grad.h>

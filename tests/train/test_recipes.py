@@ -1,5 +1,6 @@
 """Every recipe in configs/, shrunk, on real images."""
 
+import json
 import signal
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import tomllib
 from interruptions import interrupt
 from region_packs import column, image_ids
-from toy_data import add_regions, assert_same_run, result_of, write_texts
+from toy_data import add_regions, assert_same_run, checkpoint, result_of, write_recipe, write_texts
 
 CONFIGS = {
     path.stem: tomllib.loads(path.read_text()) for path in Path(__file__).parents[2].glob("configs/*.toml")
@@ -39,38 +40,29 @@ def pack(kshot, test_data, unpacked, tmp_path_factory):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_learns_on_two_ranks_and_resumes_exactly(kshot, pack, tmp_path, recipe):
-    # `best` learns nothing in its episodes.
     pretraining = (
         [f"pretrain.epochs={10 if recipe == 'best' else 2}"] if "pretrain" in CONFIGS[recipe] else []
     )
+    shrunk = write_recipe(tmp_path / "shrunk.toml", recipe, *SHRUNK, *pretraining)
 
     def words(run):
-        return [
-            "train",
-            recipe,
-            "--data",
-            pack,
-            "--out",
-            tmp_path / run,
-            "--ranks",
-            "2",
-            *SHRUNK,
-            *pretraining,
-        ]
+        return ["train", shrunk, "--data", pack, "--out", tmp_path / run, "--ranks", "2"]
 
     kshot(*words("unbroken"))
     # Random features alone are well above chance, so it must also beat itself untrained.
     idle = ["train.steps=40", "optimizer.lr=0", "backbone.frozen_stages=0", "pretrain.epochs=0"]
-    kshot("train", recipe, "--data", pack, "--out", tmp_path / "idle", *SHRUNK, *idle)
+    kshot("train", shrunk, "--data", pack, "--out", tmp_path / "idle", *idle)
     trained, untrained = (result_of(tmp_path / run)["results"][0]["accuracy"] for run in ("unbroken", "idle"))
     assert trained > max(33, untrained + 3)
 
-    last = tmp_path / "broken/last.safetensors"
+    # The last phase of `best` is a fit, which takes no steps.
+    phase = tmp_path / "broken" / ("pretrain" if recipe == "best" else "")
+    last = phase / "last.safetensors"
     assert (
         interrupt(kshot, words("broken"), last, lambda process: process.send_signal(signal.SIGTERM))[0] == 75
     )
     kshot(*words("broken"))
-    assert result_of(tmp_path / "broken")["resumed_from"]
+    assert json.loads(checkpoint(last)[1]["record"])["origin"]["resumed_from"]
     assert_same_run(tmp_path / "broken", tmp_path / "unbroken")
 
 

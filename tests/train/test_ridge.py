@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from region_packs import column
 from safetensors.torch import load_file
 from sweeps import sweep_words
-from toy_data import TINY, make_pack, normalised
+from toy_data import TINY_FIT, make_pack, normalised
 from twin.backbones import Backbone
 
 VIEWS = [(0, 0), (0, 0), (1, 1), (-1, -1), (-1, 1), (1, -1)]
@@ -39,7 +39,7 @@ def test_scores_follow_the_formula(kshot, toy_pack, tmp_path, device, centres):
     settings = f"""pretrain.epochs=3 pretrain.batch=64 backbone.pooled_stages=2 ridge.grid=2 ridge.views=6
         ridge.penalty={PENALTY} ridge.word_shots={WORD_SHOTS} eval.shots={SHOTS}
         precision=fp32 device={device} ridge.centre={centres}"""
-    kshot("train", "best", "--data", toy_pack, "--out", tmp_path, "--ranks", 2, *TINY, *settings.split())
+    kshot("train", "best", "--data", toy_pack, "--out", tmp_path, "--ranks", 2, *TINY_FIT, *settings.split())
     kshot("export", tmp_path, "--scores", "--features", "--out", tmp_path / "scores.h5")
     exam = h5py.File(tmp_path / "scores.h5")
     labels, words = exam["labels"][:], h5py.File(toy_pack / "words.h5")["vectors"][:]
@@ -68,7 +68,7 @@ def test_without_words_it_needs_none(kshot, tmp_path):
         pack,
         "--out",
         tmp_path / "run",
-        *TINY,
+        *TINY_FIT,
         "pretrain.epochs=1",
         "pretrain.batch=64",
     ]
@@ -80,11 +80,15 @@ def test_without_words_it_needs_none(kshot, tmp_path):
 
 def test_a_variant_without_words_has_runs_of_its_own(kshot, toy_pack, tmp_path):
     variants = "grid.ridge.word_shots = [1, 3]\n[variants.full]\n[variants.no-words]\nwords.enabled = false"
-    words = sweep_words(tmp_path, toy_pack, variants, "pretrain.batch=64", "--dry-run", base="best")
+    words = sweep_words(
+        tmp_path, toy_pack, variants, "pretrain.batch=64", "--dry-run", base="best", small=TINY_FIT
+    )
     assert "3 runs" in kshot(*words).stderr
 
 
-@pytest.mark.parametrize("setting", ["words.enabled=true", "head.alpha=3", "method=metric"])
+@pytest.mark.parametrize("setting", ["words.gate_input=raw", "head.alpha=3", "method=metric ridge.views=2"])
 def test_parts_that_it_would_ignore_are_refused(kshot, toy_pack, tmp_path, setting):
-    refusal = kshot("train", "best", "--data", toy_pack, "--out", tmp_path, *TINY, setting, code=2)
+    refusal = kshot(
+        "train", "best", "--data", toy_pack, "--out", tmp_path, *TINY_FIT, *setting.split(), code=2
+    )
     assert "has no effect" in refusal.stderr

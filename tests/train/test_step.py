@@ -56,7 +56,7 @@ def test_one_step_gives_the_twins_weights_and_running_statistics(kshot, tmp_path
 
 def test_the_auxiliary_task_runs_as_often_as_the_paper_says(kshot, toy_pack, tmp_path):
     small = """train.steps=400 train.validate_every=400 train.episodes_per_step=1 episode.queries=1
-        auxiliary.images=4"""
+        auxiliary.images=4 auxiliary.group=4"""
     kshot(
         "train",
         "protonet",

@@ -77,7 +77,9 @@ class MetricModel(Network):
             ConvRelation(64, self.backbone.side) if self.metric == "relation-conv" else nn.Module()
         )
         alpha = torch.tensor(settings["head.alpha"] if settings["head.scaling"] else 1.0)
-        self.head.alpha = nn.Parameter(alpha, requires_grad=settings["head.learn_alpha"])
+        self.head.alpha = nn.Parameter(
+            alpha, requires_grad=settings["head.scaling"] and settings["head.learn_alpha"]
+        )
         if self.metric == "relation":
             self.head.relation = Mlp(2 * features, settings["head.hidden"], 1, settings["head.dropout"])
         self.conditioning = self.words = self.context = None

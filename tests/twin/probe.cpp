@@ -7,15 +7,15 @@
 #include <ATen/ATen.h>
 #include <nlohmann/json.hpp>
 
-#include "kshot/core/files.hpp"
-#include "kshot/core/hash.hpp"
-#include "kshot/core/recipe.hpp"
-#include "kshot/eval/feed.hpp"
-#include "kshot/formats/safetensors.hpp"
+#include "core/files.hpp"
+#include "core/hash.hpp"
+#include "core/recipe.hpp"
+#include "data/loader.hpp"
+#include "formats/safetensors.hpp"
 #include "kshot/model/head.hpp"
 #include "kshot/model/model.hpp"
-#include "kshot/model/weights_file.hpp"
-#include "kshot/ops/dropout.hpp"
+#include "nn/weights_file.hpp"
+#include "ops/dropout.hpp"
 
 namespace kshot {
 namespace {

@@ -40,7 +40,7 @@ struct Arguments {
 /// A command is one file with `const Registry<Command> command{"pack images", {...}};`.
 struct Command {
   std::string summary;
-  /// Their names for --help. The last may end in "..." to take one or more.
+  /// Their names for --help. The last may end in "..." to take one or more, or be in brackets to be optional.
   std::vector<std::string> operands;
   std::vector<Option> options;
   bool takes_settings = false;

@@ -19,6 +19,12 @@ using Value = std::variant<bool, int64_t, double, std::string, Integers, Reals>;
 /// The first stage whose outcome a key can change. A runtime key changes none.
 enum class Stage { pretrain, train, eval, runtime };
 
+class Settings;
+
+/// Decides whether a run reads a key. It returns nothing if so, and otherwise the reason, such as
+/// `method is "maml"`. kshot/core/owners.hpp has the usual ones.
+using Owner = std::function<std::string(const Settings&)>;
+
 struct KeyRules {
   double min = -std::numeric_limits<double>::infinity();
   double max = std::numeric_limits<double>::infinity();
@@ -29,11 +35,15 @@ struct KeyRules {
   std::string needs_part;
   /// The value is a path, and identities hash what it holds.
   bool names_file = false;
-  /// Left out of identities at its default. Keys added after a release set this, so that old runs stay valid.
+  /// Left out of identities at its default, so that adding the key renames no folder.
   bool neutral_default = false;
-  /// Another key. Setting that to false takes this one back to its default, unless it is set in the same
-  /// place.
+  /// A switch, which a run that reads this key records as true unless this one has its default. Setting the
+  /// switch to false takes this key back to its default, unless both are set in the same place.
   std::string off_with;
+  /// The value names a version of a pack's part, and identities hash that version in place of the name.
+  bool names_version = false;
+  /// Without one, every run reads the key.
+  Owner owner;
 };
 
 struct KeySpec {
@@ -68,6 +78,9 @@ inline auto one_of(std::vector<std::string> names) {
 /// `value` in the type of the key `name`. Throws an InputError for an unknown key or a value that it can't
 /// take.
 Value checked_value(std::string_view name, const Value& value);
+
+/// Whether a value is true, not zero, or not empty.
+bool is_on(const Value& value);
 
 /// A value as TOML spells it.
 std::string to_toml(const Value& value);

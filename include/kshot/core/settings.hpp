@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,11 +37,23 @@ class Settings {
   /// A copy in which every key up to `last` is set, so that it no longer follows another or its default.
   Settings pinned(Stage last = Stage::runtime) const;
 
+  /// Whether a run with these settings reads the key and, if it does not, the reason (KeyRules::owner).
+  bool reads(std::string_view name) const { return why_unread(name).empty(); }
+  std::string why_unread(std::string_view name) const;
+  /// Nothing if the key's value changes the run, directly or through a key that follows it. Else the reason.
+  std::string why_idle(std::string_view name) const;
+  /// What a run works with and records: the keys that it reads are set, and the others have their defaults.
+  Settings effective() const;
+  /// A copy in which the keys that `keeps` rejects are no longer set.
+  Settings only(const std::function<bool(const std::string& name, const KeySpec& key)>& keeps) const;
+
   /// Throws an InputError for a combination that can't work.
   void check() const;
 
  private:
   Values values_;
+  /// Spares effective() from working it out again.
+  bool is_effective_ = false;
 };
 
 /// Only these "key=value" words.
@@ -52,11 +65,18 @@ using SettingsCheck = std::function<void(const Settings&)>;
 inline const Key<int64_t> seed_key{
     "seed", 1, Stage::pretrain, "seeds the weights and the training episodes", {.min = 0}};
 
-/// Every key, as a recipe file.
+/// Throws an InputError if `given` has a key, not at its default, that is idle in the run `settings`.
+void refuse_idle_keys(const Settings& given, const Settings& settings);
+/// Its error.
+[[noreturn]] void throw_idle_key(std::string_view name, std::string_view reason);
+
+/// The effective keys, as a recipe file.
 std::string to_toml(const Settings& settings);
 
-/// Every key, as a flat object with dotted names.
+/// The effective keys, as a flat object with dotted names.
 nlohmann::json to_json(const Settings& settings);
 nlohmann::json to_json(const Value& value);
+/// The settings in such an object, unless it has a key or a value that this program lacks.
+std::optional<Settings> settings_from_json(const nlohmann::json& object);
 
 }  // namespace kshot

@@ -7,13 +7,16 @@
 
 namespace kshot {
 
-inline const Key<bool> conditioning_key{"conditioning.enabled", false, Stage::train,
-                                        "scale and shift the backbone's layers by the task"};
+inline const Key<bool> conditioning_key{"conditioning.enabled",
+                                        false,
+                                        Stage::train,
+                                        "scale and shift the backbone's layers by the task",
+                                        {.owner = when_all({with_component("conditioning"), with_pixels()})}};
 
 /// Task conditioning (COOPERATE section III.4, after TADAM).
 class Conditioning {
  public:
-  Conditioning(Parameters& parameters, const Settings& settings, const Backbone& backbone,
+  Conditioning(Parameters& parameters, const Settings& settings, const Encoder& backbone,
                int64_t feature_size);
 
   /// How the support set is embedded to describe the task, within a training pass.
@@ -29,14 +32,14 @@ class Conditioning {
   /// h or g, with its multiplier γ₀ or β₀.
   struct Predictor {
     Predictor(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs);
-    at::Tensor operator()(const at::Tensor& task) const;
+    at::Tensor operator()(const at::Tensor& task, const Pass& pass) const;
 
     std::array<Linear, 3> layers;
     at::Tensor multiplier;
   };
 
   struct Site {
-    const ConvUnit* unit;
+    const void* layer;
     Predictor gamma;
     Predictor beta;
   };

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "kshot/core/settings.hpp"
+#include "kshot/core/method.hpp"
 #include "kshot/model/inputs.hpp"
 #include "kshot/model/layers.hpp"
 
@@ -13,16 +13,23 @@ inline const Key<double> objects_key{"context.objects",
                                      0,
                                      Stage::train,
                                      "weight of the pooled region features",
-                                     {.min = 0, .needs_part = "regions"}};
-inline const Key<double> semantics_key{"context.semantics",
-                                       0,
-                                       Stage::train,
-                                       "weight of an LSTM over the regions",
-                                       {.min = 0, .needs_part = "regions"}};
-inline const Key<double> text_key{
-    "context.text", 0, Stage::train, "weight of captions or attributes", {.min = 0, .needs_part = "text"}};
-inline const Key<bool> query_text_key{"context.query_text", false, Stage::train,
-                                      "describe a query by its own caption, which makes it another task"};
+                                     {.min = 0, .needs_part = "regions", .owner = with_component("context")}};
+inline const Key<double> semantics_key{
+    "context.semantics",
+    0,
+    Stage::train,
+    "weight of an LSTM over the regions",
+    {.min = 0, .needs_part = "regions", .owner = with_component("context")}};
+inline const Key<double> text_key{"context.text",
+                                  0,
+                                  Stage::train,
+                                  "weight of captions or attributes",
+                                  {.min = 0, .needs_part = "text", .owner = with_component("context")}};
+inline const Key<bool> query_text_key{"context.query_text",
+                                      false,
+                                      Stage::train,
+                                      "describe a query by its own caption, which makes it another task",
+                                      {.owner = when_on("context.text")}};
 
 inline bool uses_regions(const Settings& settings) {
   return settings[objects_key] > 0 || settings[semantics_key] > 0;
@@ -42,7 +49,7 @@ class Context {
   Context(Parameters& parameters, const Settings& settings, const InputShape& inputs, int64_t feature_size);
 
   /// With `episodes`, it skips the text that similarity() won't read.
-  ContextVectors encode(const Examples& examples, const Episodes* episodes = nullptr) const;
+  ContextVectors encode(const Examples& examples, const Pass& pass, const Episodes* episodes = nullptr) const;
   /// a·S_O + b·S_S + c·S_T, [E, Q, W].
   at::Tensor similarity(const ContextVectors& vectors, const Episodes& episodes,
                         const at::Tensor& query_features) const;
@@ -52,7 +59,7 @@ class Context {
    public:
     Lstm(Parameters& parameters, const std::string& name, int64_t inputs, int64_t hidden);
     /// The state after each step, [N, T, hidden].
-    at::Tensor operator()(const at::Tensor& sequences) const;
+    at::Tensor operator()(const at::Tensor& sequences, const Pass& pass) const;
 
    private:
     std::vector<at::Tensor> weights_;
@@ -60,7 +67,7 @@ class Context {
 
   struct TextEncoder {
     TextEncoder(Parameters& parameters, int64_t token_size, int64_t hidden, int64_t feature_size);
-    at::Tensor operator()(const Sequences& text) const;
+    at::Tensor operator()(const Sequences& text, const Pass& pass) const;
 
     Lstm lstm;
     /// Convolutions of width 3, as linear maps of three neighbouring steps.

@@ -5,7 +5,7 @@
 
 #include "kshot/model/parameters.hpp"
 #include "kshot/model/pass.hpp"
-#include "kshot/ops/conv_layer.hpp"
+#include "kshot/ops/activation.hpp"
 
 namespace kshot {
 
@@ -13,7 +13,7 @@ class Linear {
  public:
   Linear(Parameters& parameters, const std::string& name, int64_t inputs, int64_t outputs);
 
-  at::Tensor operator()(const at::Tensor& values) const;
+  at::Tensor operator()(const at::Tensor& values, const Pass& pass) const;
   const at::Tensor& weight() const { return weight_; }
   const at::Tensor& bias() const { return bias_; }
 

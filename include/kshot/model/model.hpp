@@ -11,8 +11,11 @@
 
 namespace kshot {
 
-inline const Key<bool> auxiliary_key{"auxiliary.enabled", false, Stage::train,
-                                     "also classify images among all the training classes"};
+inline const Key<bool> auxiliary_key{"auxiliary.enabled",
+                                     false,
+                                     Stage::train,
+                                     "also classify images among all the training classes",
+                                     {.owner = when_all({with_pixels(), with_episodes()})}};
 
 /// What a model knows of each image before it sees the episode. Evaluation computes it once an image.
 struct Embeddings {
@@ -41,11 +44,15 @@ struct Embeddings {
 struct Outcome {
   /// [E, Q, W].
   at::Tensor logits;
-  /// λ, if the model mixes in words.
-  at::Tensor gate;
+  /// Values [E, ...] whose means are logged and stored under their names, such as the word gate's "lambda".
+  /// Every pass must give the same names, and at most Parameters::most_figures.
+  NamedTensors figures;
   /// Only in training: the mean over the episodes or images.
   at::Tensor loss;
 };
+
+/// The names of its figures, in order. Throws a Failure if there are too many.
+std::vector<std::string> figure_names(const Outcome& outcome);
 
 struct TrainingClasses {
   /// [images, D] for each class, from Model::embed.
@@ -66,21 +73,21 @@ class Network {
   const Parameters& parameters() const { return parameters_; }
   const InputShape& inputs() const { return inputs_; }
   const MapShape& features() const { return features_; }
-  const Backbone& backbone() const { return backbone_; }
+  const Encoder& backbone() const { return *backbone_; }
 
-  /// The auxiliary task, and pre-training: logits [N, training classes] and the loss. `turns` is each image's
-  /// quarter turns, if the network tells them.
-  Outcome classify(const at::Tensor& images, const at::Tensor& labels, const at::Tensor& turns,
+  /// The auxiliary task, and pre-training: logits [N, training classes] and the loss. `rotations` is each
+  /// image's quarter turns, if the network predicts them.
+  Outcome classify(const at::Tensor& images, const at::Tensor& labels, const at::Tensor& rotations,
                    const Pass& pass) const;
-  bool tells_turns() const { return turn_classifier_.has_value(); }
+  bool predicts_rotations() const { return rotation_classifier_.has_value(); }
 
  private:
   Parameters parameters_;
   InputShape inputs_;
   MapShape features_;
-  Backbone backbone_;
+  std::unique_ptr<Encoder> backbone_;
   std::optional<Linear> classifier_;
-  std::optional<Linear> turn_classifier_;
+  std::optional<Linear> rotation_classifier_;
   double rotation_weight_;
   double smoothing_;
 };
@@ -95,9 +102,13 @@ class Model : public Network {
   virtual Outcome learn(const Examples& examples, const Episodes& episodes, const at::Tensor& labels,
                         const Pass& pass) const = 0;
 
-  /// Sets whatever a method computes from the training classes, rather than learns. It runs before each
-  /// validation, on every rank.
+  /// Sets whatever a method computes from the training classes, rather than learns. It runs on every rank: as
+  /// a phase of its own if the method declares one, and otherwise before each validation.
   virtual void fit(const std::function<TrainingClasses()>& /*embed_training_classes*/) const {}
+
+  /// Whether a query's scores may depend on the other queries. Such a model is given each episode's queries
+  /// together and shuffled, in training too, and its results are marked.
+  virtual bool transductive() const { return false; }
 
   /// [N, D]: how the method sees images outside any episode.
   virtual at::Tensor image_features(const at::Tensor& images, const Pass& pass) const {
@@ -109,8 +120,14 @@ class Model : public Network {
   virtual Outcome solve(const Embeddings& embeddings, const Episodes& episodes, const Pass& pass) const = 0;
 };
 
-/// A method that needs a loop of its own, not just a head, registers one of these.
+/// A method that needs a loop of its own, not just a head, registers one of these. It may also
+/// register a MethodPlan, which declares its phases and the shared keys that it reads.
 using ModelMaker = std::function<std::unique_ptr<Model>(const Settings&, const InputShape&)>;
+
+template <class Concrete>
+std::unique_ptr<Model> make_method(const Settings& settings, const InputShape& inputs) {
+  return std::make_unique<Concrete>(settings, inputs);
+}
 
 inline const Key<std::string> method_key{
     "method", "metric", Stage::train, "how an episode is solved", {.choices = Registry<ModelMaker>::names}};

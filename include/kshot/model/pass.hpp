@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <string>
 
 #include <ATen/core/Tensor.h>
 
@@ -32,6 +33,9 @@ struct Pass {
   std::map<const void*, Film> films;
   /// Values that stand in for parameters, for methods that adapt them to an episode.
   std::map<const c10::TensorImpl*, at::Tensor> adapted;
+
+  /// In training, the name of the phase.
+  std::string phase;
 
   const at::Tensor& value_of(const at::Tensor& parameter) const {
     const auto found = adapted.find(parameter.unsafeGetTensorImpl());

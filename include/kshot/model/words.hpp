@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kshot/core/settings.hpp"
+#include "kshot/core/method.hpp"
 #include "kshot/model/layers.hpp"
 
 namespace kshot {
@@ -11,7 +11,7 @@ inline const Key<bool> words_key{"words.enabled",
                                  false,
                                  Stage::train,
                                  "mix each prototype with its class's word vector",
-                                 {.needs_part = "words"}};
+                                 {.needs_part = "words", .owner = with_component("words")}};
 
 /// Cross-modal prototypes (COOPERATE section III.6, after AM3).
 class WordMixing {

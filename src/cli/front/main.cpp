@@ -6,9 +6,9 @@
 
 #include <unistd.h>
 
+#include "core/program.hpp"
 #include "kshot/cli/command.hpp"
 #include "kshot/core/error.hpp"
-#include "kshot/core/program.hpp"
 
 int main(int argc, char** argv) {
   const auto& commands = kshot::Registry<kshot::Command>::all();

@@ -1,8 +1,8 @@
 // Only in the installed library. kshot can't see an outside program's sources, so the program's own bytes
 // stand for them: a change to its method is then noticed like a change to kshot.
 
-#include "kshot/core/hash.hpp"
-#include "kshot/core/program.hpp"
+#include "core/hash.hpp"
+#include "core/program.hpp"
 
 namespace kshot {
 

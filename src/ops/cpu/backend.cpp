@@ -127,7 +127,7 @@ void look_up_pixels(const PixelJob& job, const ImageTransform& transform, int im
 /// The job is a copy, so that the compiler knows that no store changes it.
 void prepare_image(const PixelJob job, int image) {
   const ImageTransform transform = job.transforms[image];
-  if (transform.saturation == 1 && transform.turns == 0) return look_up_pixels(job, transform, image);
+  if (transform.saturation == 1 && transform.rotations == 0) return look_up_pixels(job, transform, image);
   for (int y = 0; y < job.height; ++y) {
     for (int x = 0; x < job.width; ++x) prepare_pixel(job, transform, image, {y, x});
   }

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "host_device.hpp"
-#include "kshot/ops/image_transform.hpp"
+#include "ops/image_transform.hpp"
 
 namespace kshot {
 
@@ -40,10 +40,10 @@ struct Place {
 
 /// Where an output pixel was before the image was turned.
 KSHOT_HOST_DEVICE Place unturned(const PixelJob& job, const ImageTransform& transform, Place place) {
-  const auto turns = static_cast<unsigned>(transform.turns);
-  if ((turns & 1U) != 0)
+  const auto rotations = static_cast<unsigned>(transform.rotations);
+  if ((rotations & 1U) != 0)
     place = {place.x * job.height / job.width, job.width - 1 - place.y * job.width / job.height};
-  return (turns & 2U) != 0 ? Place{job.height - 1 - place.y, job.width - 1 - place.x} : place;
+  return (rotations & 2U) != 0 ? Place{job.height - 1 - place.y, job.width - 1 - place.x} : place;
 }
 
 /// Brightness and contrast, from [0, 255] to about [0, 1].

@@ -1,0 +1,115 @@
+#include "preprocess/features/import_vectors.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "core/progress.hpp"
+#include "formats/hdf5.hpp"
+#include "formats/named_rows.hpp"
+#include "formats/problems.hpp"
+#include "formats/unicode.hpp"
+#include "preprocess/sources/image_index.hpp"
+
+namespace kshot {
+namespace {
+
+/// What an imported part holds a vector for, and what the file calls its two arrays.
+struct Subjects {
+  std::string kind;
+  std::string matrix;
+  std::string names;
+  std::vector<std::string> ids;
+  /// The positions in `ids` that a name from the file fits.
+  std::function<std::vector<int64_t>(const std::string&)> find;
+};
+
+/// For each id, its row of the file. Rows for other ids are passed over, so that one file serves many packs.
+std::vector<int64_t> match_rows(const NamedRows& file, const Subjects& subjects, const fs::path& source) {
+  std::vector<int64_t> rows(subjects.ids.size(), -1);
+  std::vector<std::string> problems;
+  std::vector<std::string> others;
+  for (int64_t row = 0; row < std::ssize(file.names()); ++row) {
+    const std::string& name = file.names()[row];
+    const std::vector<int64_t> found = subjects.find(name);
+    if (found.empty()) {
+      others.push_back(name);
+    } else if (found.size() > 1) {
+      problems.push_back(
+          fmt::format("'{}' fits both {} and {}", name, subjects.ids[found[0]], subjects.ids[found[1]]));
+    } else if (const int64_t earlier = std::exchange(rows[found[0]], row); earlier >= 0) {
+      problems.push_back(
+          fmt::format("'{}' and '{}' are both {}", file.names()[earlier], name, subjects.ids[found[0]]));
+    }
+  }
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] < 0) problems.push_back(fmt::format("{} has no row", subjects.ids[i]));
+  }
+  refuse_problems(
+      fmt::format("the '{}' of {} don't match the pack's", subjects.names, source.string()), problems,
+      others.empty() ? "give each exactly one row" : "the file has others, such as " + first_few(others, 3));
+  if (!others.empty())
+    notify(
+        fmt::format("{} rows are not the pack's, and are left out: {}", others.size(), first_few(others, 3)));
+  return rows;
+}
+
+/// Returns a hash of the values.
+std::string write_vectors(const fs::path& path, const NamedRows& file, std::span<const int64_t> rows,
+                          const Subjects& subjects) {
+  constexpr int64_t rows_at_once = 1024;
+  Hdf5Writer writer(path);
+  writer.create(subjects.matrix, elements_of<float>, {std::ssize(rows), file.columns()});
+  std::string hash;
+  for (int64_t first = 0; first < std::ssize(rows); first += rows_at_once) {
+    std::vector<float> values;
+    for (const int64_t row : rows.subspan(first, std::min(rows_at_once, std::ssize(rows) - first)))
+      file.append_row(row, values);
+    writer.write_rows(subjects.matrix, first, bytes_of(std::span(values)));
+    hash = digest(hash + digest(bytes_of(std::span(values))));
+  }
+  writer.write_strings(subjects.names, subjects.ids);
+  writer.close();
+  return hash;
+}
+
+std::string import_part(PackUpdate& update, const Pack& pack, const Subjects& subjects,
+                        const VersionRequest& request) {
+  NewPart part = new_version(update, pack, subjects.kind, request);
+  const NamedRows file(request.source, subjects.matrix, subjects.names);
+  part.hash = write_vectors(part.files[0], file, match_rows(file, subjects, request.source), subjects);
+  part.details.update(
+      {{"source", request.source.filename().string()}, {"dimensions", file.columns()}, {"imported", true}});
+  update.commit(part, request.replace);
+  return part.name;
+}
+
+}  // namespace
+
+std::string import_features(const fs::path& folder, const VersionRequest& request) {
+  Pack(folder).require_part("images");
+  PackUpdate update(folder);
+  const Pack pack(folder);
+  Subjects images{"features", "features", "ids", pack.image_ids()};
+  const ImageIndex index(images.ids);
+  images.find = [&](const std::string& name) { return index.find(name); };
+  return import_part(update, pack, images, request);
+}
+
+std::string import_words(const fs::path& folder, const VersionRequest& request) {
+  Pack(folder).require_part("images");
+  PackUpdate update(folder);
+  const Pack pack(folder);
+  Subjects classes{"words", "vectors", "classes", ids_of(pack.classes())};
+  std::map<std::string, std::vector<int64_t>> exact;
+  std::map<std::string, std::vector<int64_t>> in_any_case;
+  for (int64_t label = 0; label < std::ssize(classes.ids); ++label) {
+    exact[classes.ids[label]].push_back(label);
+    in_any_case[folded(classes.ids[label])].push_back(label);
+  }
+  classes.find = [&](const std::string& name) {
+    return exact.contains(name) ? exact[name] : in_any_case[folded(name)];
+  };
+  return import_part(update, pack, classes, request);
+}
+
+}  // namespace kshot

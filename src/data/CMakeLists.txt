@@ -1,0 +1,1 @@
+kshot_add_part(data TORCH USES store runtime)

@@ -1,1 +1,0 @@
-kshot_add_part(episodes TORCH USES store ops)

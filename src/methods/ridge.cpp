@@ -1,0 +1,190 @@
+// A pre-trained backbone and a fit in closed form. Features are averaged over views, normalised, centred and
+// normalised again (SimpleShot, Wang et al. 2019). A ridge regression from words to class means then gives
+// each class a prior.
+
+#include <algorithm>
+#include <array>
+
+#include <ATen/ATen.h>
+
+#include "kshot/core/error.hpp"
+#include "kshot/model/head.hpp"
+#include "kshot/model/model.hpp"
+#include "kshot/model/similarity.hpp"
+#include "kshot/ops/layout.hpp"
+
+namespace kshot {
+namespace {
+
+/// Down and right, in sixteenths of a side. Every second view is mirrored.
+constexpr std::array<std::array<int64_t, 2>, 10> view_shifts{
+    {{0, 0}, {0, 0}, {1, 1}, {-1, -1}, {-1, 1}, {1, -1}, {-1, -1}, {1, 1}, {1, -1}, {-1, 1}}};
+constexpr double logit_scale = 10;
+
+const Owner with_ridge = when("method", "ridge");
+const Owner with_ridge_on_pixels = when_all({with_ridge, with_pixels()});
+
+const Key<int64_t> views_key{
+    "ridge.views",
+    1,
+    Stage::train,
+    "an image's features are the mean over this many shifted and mirrored copies",
+    {.min = 1, .max = view_shifts.size(), .neutral_default = true, .owner = with_ridge_on_pixels}};
+const Key<int64_t> grid_key{
+    "ridge.grid",
+    1,
+    Stage::train,
+    "the features are the last map's averages over a grid with this many cells a side",
+    {.min = 1, .max = 16, .neutral_default = true, .owner = with_ridge_on_pixels}};
+const Key<bool> centre_key{"ridge.centre",
+                           true,
+                           Stage::train,
+                           "subtract the training images' mean from the features",
+                           {.neutral_default = true, .owner = with_ridge}};
+const Key<bool> normalise_first_key{"ridge.normalise_first",
+                                    true,
+                                    Stage::train,
+                                    "scale the features to unit length before centring, as well as after",
+                                    {.neutral_default = true, .owner = when_on("ridge.centre")}};
+const Key<double> word_shots_key{
+    "ridge.word_shots",
+    0,
+    Stage::train,
+    "a class's word counts for this many support images; words.enabled=false sets it to 0",
+    {.min = 0,
+     .needs_part = "words",
+     .neutral_default = true,
+     .off_with = "words.enabled",
+     .owner = with_ridge}};
+const Key<double> ridge_penalty_key{
+    "ridge.penalty",
+    1,
+    Stage::train,
+    "on the squared weights of the map from words to class means",
+    {.min = 1e-6, .neutral_default = true, .owner = when_on("ridge.word_shots")}};
+
+at::Tensor view_of(const at::Tensor& images, int64_t view) {
+  const int64_t down = images.size(1) / 16;
+  const int64_t right = images.size(2) / 16;
+  const auto [y, x] = view_shifts.at(view);
+  at::Tensor mirrored = view % 2 == 1 ? images.flip(2) : images;
+  if (y == 0) return mirrored;
+  return channels_last(at::reflection_pad2d(channels_first(mirrored), {right, right, down, down})
+                           .narrow(2, down * (1 + y), images.size(1))
+                           .narrow(3, right * (1 + x), images.size(2)));
+}
+
+at::Tensor normalised(const at::Tensor& vectors) {
+  return vectors / at::linalg_vector_norm(vectors, 2, -1, true).clamp_min(1e-12);
+}
+
+at::Tensor direction_from(const at::Tensor& centre, const at::Tensor& vectors) {
+  return normalised(vectors - centre);
+}
+
+/// The W that minimises ‖inputs · W − targets‖² + penalty · ‖W‖².
+at::Tensor ridge_regression(const at::Tensor& inputs, const at::Tensor& targets, double penalty) {
+  const at::Tensor x = inputs.to(at::kCPU, at::kDouble);
+  return at::linalg_solve(x.t().mm(x) + penalty * at::eye(x.size(1), x.options()),
+                          x.t().mm(targets.to(x.options())));
+}
+
+class RidgeModel : public Model {
+ public:
+  RidgeModel(const Settings& settings, const InputShape& inputs)
+      : Model(settings, inputs),
+        views_(settings[views_key]),
+        grid_(settings[grid_key]),
+        centres_(settings[centre_key]),
+        normalises_first_(settings[normalise_first_key]),
+        word_shots_(settings[word_shots_key]),
+        penalty_(settings[ridge_penalty_key]),
+        centre_(fitted("ridge.centre", {grid_ * grid_ * features().channels})) {
+    if (word_shots_ == 0) return;
+    word_centre_ = fitted("ridge.word_centre", {inputs.word_size});
+    word_map_ = fitted("ridge.word_map", {inputs.word_size, centre_.numel()});
+  }
+
+  /// Stages that aren't frozen learn as in Meta-Baseline.
+  Outcome learn(const Examples& examples, const Episodes& episodes, const at::Tensor& labels,
+                const Pass& pass) const override {
+    const at::Tensor features = cells_of(examples.images, pass);
+    const at::Tensor logits =
+        logit_scale *
+        cosine(episodes.prototypes(episodes.support(features)).unsqueeze(1), episodes.queries(features));
+    return {.logits = logits, .loss = cross_entropy(logits, labels)};
+  }
+
+  void fit(const std::function<TrainingClasses()>& embed_training_classes) const override {
+    const TrainingClasses classes = embed_training_classes();
+    if (centres_) centre_.copy_(at::cat(classes.features).mean(0));
+    if (word_shots_ == 0) return;
+    std::vector<at::Tensor> means;
+    for (const at::Tensor& features : classes.features)
+      means.push_back(direction_from(centre_, features).mean(0));
+    word_centre_.copy_(classes.words.mean(0));
+    word_map_.copy_(
+        ridge_regression(direction_from(word_centre_, classes.words), at::stack(means), penalty_));
+  }
+
+  at::Tensor image_features(const at::Tensor& images, const Pass& pass) const override {
+    return direction_from(centre_, pooled_views(images, pass));
+  }
+
+  /// Not yet centred, since the centre is fitted to these.
+  Embeddings embed(const Examples& examples, const Pass& pass) const override {
+    return {.features = pooled_views(examples.images, pass)};
+  }
+
+  Outcome solve(const Embeddings& embeddings, const Episodes& episodes, const Pass& /*pass*/) const override {
+    const at::Tensor features = direction_from(centre_, embeddings.features);
+    at::Tensor prototypes = episodes.prototypes(episodes.support(features));
+    Outcome outcome;
+    if (word_shots_ > 0) {
+      const at::Tensor shots = episodes.membership.sum(1, true);
+      const at::Tensor gate = (shots / (shots + word_shots_)).expand({episodes.count, -1, -1});
+      outcome.figures["lambda"] = gate;
+      prototypes = at::lerp(direction_from(word_centre_, episodes.words).matmul(word_map_), prototypes, gate);
+    }
+    outcome.logits =
+        -logit_scale * euclidean_distance(prototypes.unsqueeze(1), episodes.queries(features)).square();
+    return outcome;
+  }
+
+ private:
+  at::Tensor cells_of(const at::Tensor& images, const Pass& pass) const {
+    const at::Tensor maps = backbone().maps(images, pass);
+    return channels_last(at::adaptive_avg_pool2d(channels_first(maps), {grid_, grid_})).flatten(1);
+  }
+
+  at::Tensor pooled_views(const at::Tensor& images, const Pass& pass) const {
+    at::Tensor sum = cells_of(images, pass);
+    for (int64_t view = 1; view < views_; ++view) sum += cells_of(view_of(images, view), pass);
+    return normalises_first_ ? normalised(sum) : sum / views_;
+  }
+
+  at::Tensor fitted(const std::string& name, at::IntArrayRef shape) {
+    return parameters().add(name, at::zeros(shape), Role::fixed).value;
+  }
+
+  int64_t views_;
+  int64_t grid_;
+  bool centres_;
+  bool normalises_first_;
+  double word_shots_;
+  double penalty_;
+  at::Tensor centre_;
+  at::Tensor word_centre_;
+  at::Tensor word_map_;
+};
+
+/// While the encoder is being tuned, each validation fits anew.
+std::vector<Phase> ridge_phases(const Settings& settings) {
+  return {tunes_encoder(settings) ? Phase{"train"} : Phase{"fit", Phase::Kind::fit}};
+}
+
+const Registry<ModelMaker> ridge_model{"ridge", make_method<RidgeModel>};
+const Registry<MethodPlan> ridge_plan{"ridge", {.components = {"words"}, .phases = ridge_phases}};
+
+}  // namespace
+}  // namespace kshot

@@ -1,0 +1,1 @@
+kshot_add_part(run TORCH USES store runtime nn)
