@@ -72,6 +72,21 @@ void naming_gpu_faults(const std::function<void()>& work) {
   }
 }
 
+/// Once a GPU has failed, freeing a tensor can throw too, and that ends the process before any handler runs.
+void name_gpu_faults_in_destructors() {
+  static const std::terminate_handler usual = std::set_terminate([] {
+    try {
+      if (const auto error = std::current_exception())
+        naming_gpu_faults([&] { std::rethrow_exception(error); });
+    } catch (const MachineFault& fault) {
+      std::_Exit(static_cast<int>(report_error(fault)));
+    } catch (...) {
+      usual();
+    }
+    usual();
+  });
+}
+
 /// Ends every rank, and doesn't rely on the others or on the launcher to answer.
 void abort_job(const std::exception& error) {
   constexpr double grace_seconds = 10;
@@ -119,6 +134,7 @@ void World::join(int expected_size) {
 }
 
 void World::run(const std::function<void(const World&)>& work, double stall_seconds) {
+  name_gpu_faults_in_destructors();
   World world;
   if (launched_tasks() > 1) {
     const Watchdog while_joining = end_job_after(stall_seconds + loading_seconds);

@@ -148,6 +148,11 @@ SiteKeys keys_of(Site& site) {
 void check_gpus(const Site& site) {
   for (const Strings* options : {&site.sbatch, &site.launcher_options})
     std::ranges::for_each(*options, refuse_gpu_binding);
+  if (std::ranges::any_of(site.sbatch,
+                          [](const std::string& option) { return option.starts_with("--cpus-per-gpu"); }))
+    throw InputError(
+        "a job that holds several runs sets --cpus-per-task, which excludes --cpus-per-gpu; use "
+        "cpus_per_task");
   if (site.gpus_per_run > 0 && site.ranks_per_node != site.gpus_per_node)
     throw InputError("gpus_per_run needs gpus_per_node, with one rank for each GPU");
   if (const int gpus = site.nodes * site.gpus_per_node;

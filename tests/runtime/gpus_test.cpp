@@ -53,6 +53,19 @@ TEST(GpuFault, NamesTheNodeUnlessMemoryRanOut) {
   }
 }
 
+TEST(GpuFault, NamesTheNodeWhenItEndsTheProcess) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("SLURMD_NODENAME", "node7", 1);
+  const auto as_in_a_destructor = [](const World& /*world*/) {
+    try {
+      throw std::runtime_error("CUDA error: unspecified launch failure");
+    } catch (const std::exception&) {
+      std::terminate();
+    }
+  };
+  EXPECT_EXIT(World::run(as_in_a_destructor), testing::ExitedWithCode(1), "GPU fault on node7");
+}
+
 TEST(Watchdog, EndsAProcessWhoseMainThreadIsStuck) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto stuck = [] {

@@ -47,6 +47,7 @@ TEST(Site, NamesEachMistake) {
       {"sbatch = ['--gres=gpu:1']", "gpus_per_node"},
       {"sbatch = ['--gpus-per-task=1']", "gpus_per_run"},
       {"launcher_options = ['--gpu-bind=closest']", "gpus_per_run"},
+      {"sbatch = ['--cpus-per-gpu=8']", "use cpus_per_task"},
       {"gpus_per_run = 2", "needs gpus_per_node"},
       {"gpus_per_node = 8\ngpus_per_run = 5", "must divide"},
       {"nodes = 2\nruns_per_gpu = 2", "one rank"}};

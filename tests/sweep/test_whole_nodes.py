@@ -117,6 +117,30 @@ def test_runs_of_one_job_work_at_once_across_nodes(cluster, toy_pack, tmp_path, 
     assert len(places) == 6
 
 
+def test_a_runs_own_error_is_final_at_once_although_a_neighbour_reaches_the_time_limit(
+    cluster, toy_pack, tmp_path
+):
+    program = f"""#!/bin/bash
+        [[ $1 == train ]] || exit 0
+        grep -q '^seed = 2' "$2" && echo "kshot: it diverged" && exit 1
+        [[ -e {tmp_path}/started ]] && exit 0
+        trap 'exit 75' USR1
+        touch {tmp_path}/started
+        while true; do sleep 0.1; done"""
+    site = cluster.site(tmp_path, gpus_per_node=2, gpus_per_run=1)
+    cluster.kshot(
+        *sweep_words(tmp_path, toy_pack, "seeds = [1, 2]", "--slurm", site),
+        env=with_program(tmp_path, program),
+    )
+    wait_until(lambda: (tmp_path / "started").exists() and (tmp_path / "out/jobs/0001/1.exit").exists(), 60)
+    running, failed = status_of(cluster.kshot, tmp_path / "out")["runs"]
+    assert (running["state"], failed["state"], failed["cause"]) == ("running", "failed", "it diverged")
+    cluster.run("scancel", "--signal=USR1", "--batch", running["job"])
+    wait_until(lambda: "time is nearly up" in next(tmp_path.glob("out/jobs/0001/job-*.log")).read_text(), 60)
+    cluster.kshot("cancel", tmp_path / "out")
+    assert status_of(cluster.kshot, tmp_path / "out")["runs"][1]["cause"] == "it diverged"
+
+
 def test_a_frozen_rank_on_real_images_requeues_and_equals_an_unbroken_run(kshot, cluster, unpacked, tmp_path):
     source, pack = unpacked("cifar100-sample"), tmp_path / "pack"
     kshot("pack", "images", source, "--splits", "cifar-fs", "--size", 16, "--out", pack)

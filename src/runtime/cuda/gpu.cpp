@@ -1,5 +1,6 @@
 #include "runtime/gpu.hpp"
 
+#include <filesystem>
 #include <memory>
 #include <span>
 
@@ -42,8 +43,9 @@ bool built_with_cuda() { return true; }
 std::vector<Gpu> visible_gpus() {
   constexpr int ampere = 8;
   const GpuCount found;
-  if (found.lacks_driver() || found.status == cudaErrorNoDevice || found.status == cudaErrorStubLibrary)
-    return {};
+  // The toolkit's stub library is harmless on a login node, but on a GPU host it hides the driver.
+  const bool only_stub = found.status == cudaErrorStubLibrary && !std::filesystem::exists("/dev/nvidiactl");
+  if (found.lacks_driver() || found.status == cudaErrorNoDevice || only_stub) return {};
   if (found.status != cudaSuccess) {
     throw MachineFault::of_gpu(fmt::format(
         "{}. The driver supports CUDA {}, and this build has {}. KSHOT_CUDA chooses another build, and "
