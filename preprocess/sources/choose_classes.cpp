@@ -1,3 +1,4 @@
+#include <array>
 #include <ranges>
 
 #include "formats/problems.hpp"
@@ -10,15 +11,11 @@ namespace kshot {
 namespace {
 
 template <class Applies>
-std::vector<std::string> classes_where(const Dataset& dataset, const Applies& applies) {
+void leave_out(const Applies& applies, std::string_view reason, Dataset& dataset) {
   std::vector<std::string> ids;
   for (const auto& [id, entry] : dataset.classes) {
     if (applies(entry)) ids.push_back(id);
   }
-  return ids;
-}
-
-void leave_out(const std::vector<std::string>& ids, std::string_view reason, Dataset& dataset) {
   for (const auto& id : ids) dataset.classes.erase(id);
   if (!ids.empty())
     dataset.notes.push_back(fmt::format("left out {} classes {}: {}", ids.size(), reason, first_few(ids)));
@@ -26,7 +23,7 @@ void leave_out(const std::vector<std::string>& ids, std::string_view reason, Dat
 
 void leave_out_small_classes(Dataset& dataset, int64_t least) {
   const auto is_small = [&](const SourceClass& entry) { return std::ssize(entry.images) < least; };
-  leave_out(classes_where(dataset, is_small), fmt::format("of under {} images", least), dataset);
+  leave_out(is_small, fmt::format("of under {} images", least), dataset);
   if (dataset.classes.empty()) throw InputError("no class has {} images; lower --min-images", least);
 }
 
@@ -53,11 +50,12 @@ void check_like_names(Dataset& dataset) {
 /// What keeps the source's own splits from being few-shot splits.
 std::vector<std::string> split_problems(const Dataset& dataset) {
   std::vector<std::string> problems;
+  std::vector<std::string> without;
   for (const auto& [id, entry] : dataset.classes) {
+    if (entry.splits.empty()) without.push_back(id);
     if (entry.splits.size() > 1)
       problems.push_back(fmt::format("'{}' is in {}", id, fmt::join(entry.splits, " and ")));
   }
-  const auto without = classes_where(dataset, [](const SourceClass& entry) { return entry.splits.empty(); });
   if (!without.empty())
     problems.push_back(
         fmt::format("{} classes belong to no split ({})", without.size(), first_few(without, 3)));
@@ -128,8 +126,7 @@ std::string choose_classes(Dataset& dataset, const PackImagesOptions& options) {
     ChosenSplits chosen = choose_splits({ids.begin(), ids.end()}, splits, options.split_seed);
     for (auto& [id, entry] : dataset.classes) entry.splits.clear();
     for (const auto& [id, split] : chosen.by_class) dataset.classes.at(id).splits = {split};
-    leave_out(classes_where(dataset, [](const SourceClass& entry) { return entry.splits.empty(); }),
-              "that no list names", dataset);
+    leave_out([](const SourceClass& entry) { return entry.splits.empty(); }, "that no list names", dataset);
     description = chosen.description;
   }
   refuse_problems("each class must be in one split, but", split_problems(dataset),

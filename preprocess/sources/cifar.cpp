@@ -7,7 +7,11 @@ namespace kshot {
 namespace {
 
 /// A record is the coarse label, the fine label, and the red, green and blue planes.
-void add_cifar_records(const fs::path& path, const std::vector<std::string>& names, Dataset& dataset) {
+void add_cifar_records(const fs::path& path, const fs::path& names_file, Dataset& dataset) {
+  std::vector<std::string> names;
+  for (auto& line : read_lines(names_file)) names.push_back(std::move(line.text));
+  if (names.size() != 100)
+    throw InputError("{} has {} lines, not CIFAR-100's 100 names", names_file.string(), names.size());
   constexpr int64_t record_bytes = 2 + 3 * 32 * 32;
   const ArrayFile file(path);
   const SharedBytes& bytes = file.bytes();
@@ -23,21 +27,15 @@ void add_cifar_records(const fs::path& path, const std::vector<std::string>& nam
   });
 }
 
-void add_cifar_pickle(const fs::path& path, const std::vector<std::string>& names, Dataset& dataset) {
+void add_cifar_pickle(const fs::path& path, const fs::path& meta, Dataset& dataset) {
+  const auto names =
+      reading(meta, [&] { return ArrayFile(meta).unpickle()->root().at("fine_label_names").texts(); });
   const ArrayFile file(path);
   reading(path, [&] {
     const auto pickle = file.unpickle();
     add_labelled_images(row_images(path, file, PixelRows::of(pickle->root().at("data").array())),
                         pickle->root().at("fine_labels").integers(), by_position(names), "", dataset);
   });
-}
-
-std::vector<std::string> cifar_names_in_text(const fs::path& path) {
-  std::vector<std::string> names;
-  for (auto& line : read_lines(path)) names.push_back(std::move(line.text));
-  if (names.size() != 100)
-    throw InputError("{} has {} lines, not CIFAR-100's 100 names", path.string(), names.size());
-  return names;
 }
 
 }  // namespace
@@ -50,12 +48,9 @@ bool read_cifar(const Source& source, Dataset& dataset) {
     const auto path = source.entry(name);
     if (!path || fs::is_directory(*path) || !(name.ends_with(".bin") || fs::is_regular_file(meta))) continue;
     if (name.ends_with(".bin")) {
-      add_cifar_records(*path, cifar_names_in_text(source.folder / "fine_label_names.txt"), dataset);
+      add_cifar_records(*path, source.folder / "fine_label_names.txt", dataset);
     } else {
-      add_cifar_pickle(
-          *path,
-          reading(meta, [&] { return ArrayFile(meta).unpickle()->root().at("fine_label_names").texts(); }),
-          dataset);
+      add_cifar_pickle(*path, meta, dataset);
     }
     found = true;
   }

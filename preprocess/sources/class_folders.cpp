@@ -46,8 +46,7 @@ std::set<std::pair<std::string_view, std::string_view>> folders_of_no_class(
   }
   std::set<std::pair<std::string_view, std::string_view>> found;
   for (const auto& [parent, names] : children) {
-    // Among classes, "train" and "test_tube" are classes too, so they count only if most names here are
-    // alike.
+    // "train" and "test_tube" may be classes, so a name is a split or shard only if most beside it are too.
     std::set<std::string> splits;
     for (const auto name : names) splits.insert(split_in_name(name));
     splits.erase("");
@@ -86,6 +85,11 @@ void read_paths(FolderClasses::Folders& folders, int64_t chosen_level) {
 }
 
 }  // namespace
+
+std::string describe_choice(std::string_view option, const std::set<std::string>& classes) {
+  return fmt::format("{} gives {} classes: {}", option, classes.size(),
+                     first_few({classes.begin(), classes.end()}, 3));
+}
 
 FolderClasses::FolderClasses(const std::vector<std::string>& images, int64_t level) {
   for (const auto& image : images) ++folders_[std::string(folder_of(image))].images;
@@ -132,9 +136,7 @@ std::string FolderClasses::take_level(int64_t level) {
   const bool names_repeat = std::exchange(ids, {}).size() < distinct.size();
   for (const auto& [folder, path] : paths)
     ids.insert(folder->class_id = names_repeat ? fmt::to_string(fmt::join(path, "/")) : path.back());
-  return fmt::format("--class-level {} gives {} classes: {}",
-                     level == leaf_level ? "leaves" : std::to_string(level), ids.size(),
-                     first_few({ids.begin(), ids.end()}, 3));
+  return describe_choice("--class-level " + (level == leaf_level ? "leaves" : std::to_string(level)), ids);
 }
 
 const FolderClasses::Folder& FolderClasses::of(std::string_view image) const {

@@ -2,11 +2,15 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace kshot {
+
+/// A line for a message: an option, and the first few of the classes that it gives.
+std::string describe_choice(std::string_view option, const std::set<std::string>& classes);
 
 /// The classes and splits that the folders in images' paths give them.
 class FolderClasses {

@@ -4,7 +4,6 @@
 #include "formats/text.hpp"
 #include "preprocess/sources/cub_tables.hpp"
 #include "preprocess/sources/image_lists.hpp"
-#include "preprocess/sources/source_forms.hpp"
 
 namespace kshot {
 namespace {

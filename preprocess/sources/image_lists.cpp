@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "core/progress.hpp"
-#include "formats/csv.hpp"
 #include "formats/problems.hpp"
 #include "formats/text.hpp"
 #include "formats/unicode.hpp"
@@ -43,9 +42,9 @@ std::vector<std::string> paths_below_shared_folders(const std::vector<SourceImag
   return paths;
 }
 
-std::string without_spaces(std::string text) {
-  for (const char* space : {" ", "\t", "\n", "\u00a0"}) boost::erase_all(text, space);
-  return text;
+std::string with_plain_spaces(std::string text) {
+  boost::replace_all(text, "\u00a0", " ");
+  return fmt::to_string(fmt::join(pieces_of(text, " \t\n"), " "));
 }
 
 SourceImage cropped_to(SourceImage image, const std::optional<PixelBox>& box) {
@@ -66,7 +65,7 @@ std::vector<ColumnNames> wanted_headings(const std::vector<std::string>& columns
 
 std::optional<ImageList> read_image_list(const fs::path& path, const std::vector<std::string>& columns) {
   const std::string folder = fs::absolute(path).lexically_normal().parent_path().filename();
-  std::string split = split_in_name(path.stem().string());
+  std::string split = only_split_in(path.stem().string());
   if (split.empty()) split = split_named(folder);
   if (extension_of(path) == ".json") return read_json_list(path, split);
   const auto rows = table_cells(path, columns);
@@ -157,7 +156,7 @@ void add_listed_images(const ImageList& rows, const ImageFinder& finder, Dataset
     const std::string folder = composed(fs::path(image.id).parent_path().filename().string());
     // "Cat" beside "cat" is a slip, unless the images of both lie in folders of just those names.
     const auto& [first, is_a_folder] =
-        spellings.try_emplace(without_spaces(folded(own)), own, folder == own).first->second;
+        spellings.try_emplace(with_plain_spaces(folded(own)), own, folder == own).first->second;
     if (first != own && !(is_a_folder && folder == own))
       throw InputError("the classes '{}' and '{}' differ only in letter case or spaces", first, row.class_id);
     if (row.name.find_first_of("/\\") == std::string::npos && folded(folder) != folded(own) &&

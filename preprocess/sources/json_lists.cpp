@@ -1,7 +1,6 @@
 #include "formats/json.hpp"
 #include "formats/problems.hpp"
 #include "formats/text.hpp"
-#include "preprocess/sources/image_files.hpp"
 #include "preprocess/sources/image_lists.hpp"
 
 namespace kshot {

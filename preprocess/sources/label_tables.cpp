@@ -51,7 +51,9 @@ bool agrees(const ImageList& rows, const ImageFinder& finder, const FolderClasse
   std::map<std::string_view, std::string_view> folder_of;
   std::map<std::string_view, std::string_view> class_of;
   return !folders.is_ambiguous() && std::ranges::all_of(rows, [&](const ListedImage& row) {
-    const std::vector<int64_t> fits = finder.find(row);
+    std::vector<int64_t> fits = finder.find(row);
+    // A table from before the images were moved still speaks of them.
+    if (fits.empty()) fits = finder.index.find(row.name.substr(row.name.find_last_of("/\\") + 1));
     if (fits.size() != 1) return true;
     const std::string& folder = folders.of(finder.paths[fits[0]]).class_id;
     return !folder.empty() && folder_of.emplace(row.class_id, folder).first->second == folder &&
@@ -62,12 +64,6 @@ bool agrees(const ImageList& rows, const ImageFinder& finder, const FolderClasse
 std::set<std::string> classes_in(const ImageList& rows) {
   const auto ids = rows | std::views::transform(&ListedImage::class_id);
   return {ids.begin(), ids.end()};
-}
-
-std::string describe_choice(std::string_view option, const ImageList& rows) {
-  const std::set<std::string> classes = classes_in(rows);
-  return fmt::format("{} gives {} classes: {}", option, classes.size(),
-                     first_few({classes.begin(), classes.end()}, 3));
 }
 
 /// A --columns for each column of a table whose values repeat as classes do. None, if one of its columns
@@ -96,12 +92,13 @@ std::vector<std::string> column_choices(const fs::path& path, const ImageFinder&
       if (std::max(image, column) < row.cells.size())
         listed.push_back({.name = row.cells[image], .class_id = row.cells[column]});
     }
-    const size_t classes = classes_in(listed).size();
-    if (column == image || classes < 2 || 2 * classes > listed.size() || !split_named(last[column]).empty())
+    const std::set<std::string> classes = classes_in(listed);
+    if (column == image || classes.size() < 2 || 2 * classes.size() > listed.size() ||
+        !split_named(last[column]).empty())
       continue;
     if (agrees(listed, finder, folders)) return {};
     choices.push_back(
-        describe_choice(fmt::format("--columns {},{}", heading(image), heading(column)), listed));
+        describe_choice(fmt::format("--columns {},{}", heading(image), heading(column)), classes));
   }
   return choices;
 }
@@ -146,7 +143,8 @@ bool read_label_tables(const Source& source, Dataset& dataset) {
   for (const auto& path : tables.empty() ? files : tables) {
     std::vector<std::string> choices =
         extension_of(path) == ".jsonl" ? std::vector<std::string>() : column_choices(path, finder, folders);
-    if (choices.empty() && !rows.empty()) choices.push_back(describe_choice("naming it as the source", rows));
+    if (choices.empty() && !rows.empty())
+      choices.push_back(describe_choice("naming it as the source", classes_in(rows)));
     if (choices.empty()) continue;
     std::ranges::copy(folders.choices(), std::back_inserter(choices));
     dataset.add_loose(

@@ -2,6 +2,7 @@
 
 #include "formats/problems.hpp"
 #include "formats/text.hpp"
+#include "preprocess/sources/class_index.hpp"
 #include "preprocess/sources/splits.hpp"
 
 namespace kshot {
@@ -47,14 +48,14 @@ SplitMap benchmark_split(std::string_view name, const HeldOutClasses& held_out,
                          const std::vector<std::string>& ids) {
   SplitMap splits;
   for (const auto& id : ids) splits[id] = "train";
+  const ClassIndex index(ids);
   std::vector<std::string> missing;
   for (const auto& [split, names] : {std::pair("val", held_out.val), std::pair("test", held_out.test)}) {
     for (const auto wanted : pieces_of(names)) {
-      const auto found = std::ranges::find(ids, lower_case(wanted), lower_case);
-      if (found == ids.end()) {
-        missing.emplace_back(wanted);
+      if (index.contains(wanted)) {
+        splits[ids[index.find(wanted)]] = split;
       } else {
-        splits[*found] = split;
+        missing.emplace_back(wanted);
       }
     }
   }

@@ -6,6 +6,8 @@
 
 namespace kshot {
 
+constexpr std::string_view word_gaps = "0123456789-_. ";
+
 std::optional<fs::path> Source::entry(std::string_view name) const {
   const auto found = std::ranges::find(
       entries, name, [](const fs::path& path) { return lower_case(path.filename().string()); });
@@ -57,10 +59,16 @@ std::string split_named(std::string_view name) {
 }
 
 std::string split_in_name(std::string_view name) {
-  for (const auto word : pieces_of(name, "0123456789-_. ")) {
+  for (const auto word : pieces_of(name, word_gaps)) {
     if (!split_named(word).empty()) return split_named(word);
   }
   return "";
+}
+
+std::string only_split_in(std::string_view name) {
+  const std::string first = split_in_name(name);
+  const auto is_another = [&](auto word) { return !split_named(word).empty() && split_named(word) != first; };
+  return std::ranges::any_of(pieces_of(name, word_gaps), is_another) ? "" : first;
 }
 
 }  // namespace kshot

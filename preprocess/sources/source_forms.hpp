@@ -37,6 +37,8 @@ std::string extension_of(const fs::path& path);
 std::string split_named(std::string_view name);
 /// The same for the first such word of a name like "seg_train" or "val2017".
 std::string split_in_name(std::string_view name);
+/// The same, but empty for a name like "train_test_split", which has several.
+std::string only_split_in(std::string_view name);
 
 // Each adds the source's images to the dataset, or returns false if the source has another form.
 bool read_cifar(const Source& source, Dataset& dataset);

@@ -1,38 +1,13 @@
-#include <ranges>
-
 #include "formats/csv.hpp"
 #include "formats/json.hpp"
 #include "formats/problems.hpp"
 #include "formats/text.hpp"
-#include "formats/unicode.hpp"
+#include "preprocess/sources/class_index.hpp"
 #include "preprocess/sources/source_forms.hpp"
 #include "preprocess/sources/splits.hpp"
 
 namespace kshot {
 namespace {
-
-/// Finds the class with an id, or else the only one that differs from it in letter case or leading zeros.
-class ClassIndex {
- public:
-  explicit ClassIndex(const std::vector<std::string>& ids) {
-    for (const auto& id : ids) by_key_.emplace(key_of(id), id);
-  }
-
-  /// Empty if there is none.
-  std::string find(const std::string& name) const {
-    const auto [first, last] = by_key_.equal_range(key_of(name));
-    const auto same = std::find_if(
-        first, last, [&](const auto& entry) { return composed(entry.second) == composed(name); });
-    return same != last ? same->second : std::distance(first, last) == 1 ? first->second : "";
-  }
-
- private:
-  static std::string key_of(const std::string& id) {
-    return number_in<uint64_t>(id) ? std::to_string(*number_in<uint64_t>(id)) : folded(id);
-  }
-
-  std::multimap<std::string, std::string> by_key_;
-};
 
 struct ListedClass {
   std::string name;
@@ -40,10 +15,14 @@ struct ListedClass {
   std::string place;
 };
 
-/// A class on each line. In a table, the classes are the first of the columns in which the most of them
-/// stand.
+bool is_class_heading(std::string_view cell) {
+  return std::ranges::count(class_headings, plain_heading(cell)) > 0;
+}
+
+/// A class on each line. In a table, they are in the column that has the most of them. Its heading counts as
+/// one, since a column that numbers the rows may fit numbered classes just as well.
 std::vector<ListedClass> classes_in_text(const fs::path& path, const ClassIndex& index) {
-  const std::string split = split_in_name(path.stem().string());
+  const std::string split = only_split_in(path.stem().string());
   const auto place = [&](int64_t line) { return fmt::format("{} line {}", path.string(), line); };
   std::vector<ListedClass> listed;
   if (split.empty()) {
@@ -56,21 +35,22 @@ std::vector<ListedClass> classes_in_text(const fs::path& path, const ClassIndex&
   std::vector<CsvRow> rows;
   std::vector<int64_t> known(1);
   for (const auto& [number, text] : read_lines(path)) {
-    const bool is_class = !index.find(text).empty();
+    const bool is_class = index.contains(text);
     if (!is_class && (text.starts_with('#') || text.starts_with("sep="))) continue;
     const auto& cells = rows.emplace_back(number, is_class ? std::vector{text} : cells_of(text)).cells;
     known.resize(std::max(known.size(), cells.size()));
-    for (size_t i = 0; i < cells.size(); ++i) known[i] += index.find(cells[i]).empty() ? 0 : 1;
+    for (size_t i = 0; i < cells.size(); ++i)
+      known[i] += index.contains(cells[i]) || is_class_heading(cells[i]) ? 1 : 0;
   }
   const size_t column = std::ranges::max_element(known) - known.begin();
   bool started = false;
   for (const CsvRow& row : rows) {
     if (row.cells.empty()) continue;
     const std::string& name = row.cells[std::min(column, row.cells.size() - 1)];
-    const std::string heading = index.find(name).empty() ? plain_heading(name) : "";
-    started = started || heading.empty();
-    const bool is_heading =
-        heading == "id" || heading == "name" || std::ranges::count(class_headings, heading) > 0;
+    started = started || index.contains(name);
+    const bool is_heading = !index.contains(name) && (is_class_heading(name) || lower_case(name) == "id" ||
+                                                      lower_case(name) == "name");
+    // What stands above the headings is a title.
     if (is_heading && !started) listed.clear();
     if (!is_heading) listed.push_back({name, split, place(row.line)});
   }
@@ -81,7 +61,7 @@ std::vector<ListedClass> classes_in_text(const fs::path& path, const ClassIndex&
 std::vector<ListedClass> classes_in_json(const fs::path& path) {
   const std::string text = read_text(path);
   nlohmann::json lists = reading(path, [&] { return parse_json(text); });
-  if (!lists.is_object()) lists = nlohmann::json::object({{split_in_name(path.stem().string()), lists}});
+  if (!lists.is_object()) lists = nlohmann::json::object({{only_split_in(path.stem().string()), lists}});
   std::vector<ListedClass> listed;
   for (const auto& [key, names] : lists.items()) {
     if (split_in_name(key).empty() || !names.is_array()) continue;
@@ -101,7 +81,7 @@ std::vector<fs::path> split_files(const fs::path& path) {
   if (!fs::is_directory(path)) return fs::exists(path) ? std::vector{path} : std::vector<fs::path>();
   static const auto extensions = pieces_of(".txt .csv .tsv .json");
   std::vector<fs::path> files;
-  for (const auto split_of : {split_named, split_in_name}) {
+  for (const auto split_of : {split_named, only_split_in}) {
     for (const auto& file : entries_of(path)) {
       const bool is_list = !file.has_extension() || std::ranges::count(extensions, extension_of(file)) > 0;
       if (is_list && !split_of(file.stem().string()).empty() && fs::is_regular_file(file))
@@ -119,14 +99,14 @@ SplitMap listed_splits(const std::vector<fs::path>& files, const std::vector<std
   for (const auto& path : files) {
     for (const auto& row :
          extension_of(path) == ".json" ? classes_in_json(path) : classes_in_text(path, index)) {
-      const std::string id = index.find(row.name);
+      const int64_t label = index.find(row.name);
       const std::string split = split_named(row.split);
-      if (id.empty()) {
+      if (label < 0) {
         problems.push_back(fmt::format("{}: the source has no class '{}'", row.place, row.name));
       } else if (split.empty()) {
         problems.push_back(fmt::format("{}: the split '{}' is not train, val or test", row.place, row.split));
-      } else if (splits.emplace(id, split).first->second != split) {
-        problems.push_back(fmt::format("{}: '{}' is also in {}", row.place, row.name, splits[id]));
+      } else if (splits.emplace(ids[label], split).first->second != split) {
+        problems.push_back(fmt::format("{}: '{}' is also in {}", row.place, row.name, splits[ids[label]]));
       }
     }
   }

@@ -38,9 +38,10 @@ void add_category_pickle(const fs::path& path, const ArrayFile& file, const Pick
   add_labelled_images(row_images(path, file, PixelRows::of(data)), labels, ids, split, dataset);
 }
 
-/// Loaders leave pickles of bookkeeping beside those of images. They are whole, and mention no data.
-bool is_bookkeeping(const ArrayFile& file) {
-  return file.bytes().view().ends_with('.') && file.bytes().view().find("data") == std::string_view::npos;
+/// Loaders leave pickles of bookkeeping beside those of images.
+bool is_bookkeeping(const PickleValue& root) {
+  return !std::holds_alternative<PickleValue::Dict>(root.content) ||
+         (root.find("data") == nullptr && root.find("image_data") == nullptr);
 }
 
 /// Beside folders, a pickle is more likely something else, unless it has a benchmark's name.
@@ -68,14 +69,15 @@ bool read_split_pickles(const Source& source, Dataset& dataset) {
       continue;
     }
     const ArrayFile file(path);
-    if (is_bookkeeping(file)) {
+    const auto pickle = reading(path, [&] { return file.unpickle(); });
+    const PickleValue& root = pickle->root();
+    if (!source.is_one_file && is_bookkeeping(root)) {
       dataset.notes.push_back(fmt::format("skipped {}, which has no images", path.filename().string()));
       continue;
     }
     reading(path, [&] {
-      const auto pickle = file.unpickle();
-      const auto add = pickle->root().find("class_dict") != nullptr ? add_cache_pickle : add_category_pickle;
-      add(path, file, pickle->root(), split_in_name(name), dataset);
+      const auto add = root.find("class_dict") != nullptr ? add_cache_pickle : add_category_pickle;
+      add(path, file, root, split_in_name(name), dataset);
     });
     found = true;
   }

@@ -29,11 +29,6 @@ std::vector<int64_t> counts_in_shares(const std::vector<int64_t>& percent, int64
   return {classes - val - test, val, test};
 }
 
-std::optional<std::vector<int64_t>> split_counts(std::string_view text, int64_t classes) {
-  const auto numbers = split_numbers(text);
-  return numbers && text.find('%') != std::string_view::npos ? counts_in_shares(*numbers, classes) : numbers;
-}
-
 /// In miniImageNet's proportions.
 std::string usual_counts(size_t classes) {
   return fmt::format("{}", fmt::join(counts_in_shares({64, 16, 20}, static_cast<int64_t>(classes)), "/"));
@@ -58,8 +53,11 @@ SplitMap drawn_split(const std::vector<int64_t>& counts, int64_t seed, const std
 }  // namespace
 
 ChosenSplits choose_splits(const std::vector<std::string>& ids, const std::string& splits, int64_t seed) {
-  if (const auto counts = split_counts(splits, std::ssize(ids)))
-    return {drawn_split(*counts, seed, ids), fmt::format("{}, seed {}", fmt::join(*counts, "/"), seed)};
+  if (const auto numbers = split_numbers(splits)) {
+    const auto counts =
+        splits.find('%') == std::string::npos ? *numbers : counts_in_shares(*numbers, std::ssize(ids));
+    return {drawn_split(counts, seed, ids), fmt::format("{}, seed {}", fmt::join(counts, "/"), seed)};
+  }
   if (is_named_split(splits)) return {named_split(lower_case(splits), ids), lower_case(splits)};
   const std::vector<fs::path> files = split_files(splits);
   if (files.empty())

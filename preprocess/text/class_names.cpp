@@ -2,46 +2,16 @@
 
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "core/progress.hpp"
 #include "formats/problems.hpp"
 #include "formats/text.hpp"
-#include "formats/unicode.hpp"
 #include "formats/unpacked_path.hpp"
+#include "preprocess/sources/class_index.hpp"
 #include "preprocess/text/name_words.hpp"
 
 namespace kshot {
 namespace {
-
-/// Finds a class by its id as written, or else by the same letters in another case or the same number.
-class ClassFinder {
- public:
-  explicit ClassFinder(const std::vector<PackClass>& classes) : classes_(classes) {
-    for (const auto& entry : classes) by_key_.emplace(key_of(entry.id), &entry - classes.data());
-  }
-
-  size_t size() const { return classes_.size(); }
-
-  /// The class's position, or -1.
-  int64_t operator()(std::string_view id) const {
-    const auto [first, last] = by_key_.equal_range(key_of(id));
-    if (std::distance(first, last) == 1) return first->second;
-    const auto exact =
-        std::find_if(first, last, [&](const auto& one) { return classes_[one.second].id == id; });
-    return exact == last ? -1 : exact->second;
-  }
-
- private:
-  static std::string key_of(std::string_view id) {
-    // A spreadsheet may have saved 7 as 7.0.
-    const auto number = number_in<uint64_t>(id.substr(0, id.size() - (id.ends_with(".0") ? 2 : 0)));
-    return number ? std::to_string(*number) : folded(id);
-  }
-
-  const std::vector<PackClass>& classes_;
-  std::unordered_multimap<std::string, int64_t> by_key_;
-};
 
 std::string_view stripped(std::string_view text, std::string_view marks) {
   text.remove_prefix(std::min(text.find_first_not_of(marks), text.size()));
@@ -51,14 +21,14 @@ std::string_view stripped(std::string_view text, std::string_view marks) {
 /// The id that starts a line, and the rest. Ids may have spaces in them, so the longest counts, unless a tab
 /// ends it.
 std::optional<std::pair<std::string_view, std::string_view>> id_starting(std::string_view line,
-                                                                         const ClassFinder& class_of) {
+                                                                         const ClassIndex& index) {
   constexpr std::string_view gaps = " ,;|:=";
   constexpr size_t longest_id = 1000;
   const size_t tab = line.find('\t');
   for (size_t end = tab < line.size() ? tab : line.find_last_of(gaps, longest_id);
        end > 0 && end < line.size(); end = tab < line.size() ? 0 : line.find_last_of(gaps, end - 1)) {
     for (const auto id : {line.substr(0, end), stripped(line.substr(0, end), "{\"'.) ")}) {
-      if (class_of(id) >= 0) return std::pair(id, line.substr(end));
+      if (index.contains(id)) return std::pair(id, line.substr(end));
     }
   }
   return std::nullopt;
@@ -66,26 +36,26 @@ std::optional<std::pair<std::string_view, std::string_view>> id_starting(std::st
 
 /// Whether the first column has every class, and something other than spaces divides the cells. Such a file
 /// needs no second reading, which would double the time for WordNet's 82,000 lines.
-bool is_whole_table(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
+bool is_whole_table(const std::vector<CsvRow>& rows, const ClassIndex& index) {
   std::set<int64_t> labels{-1};
   bool has_spaces = false;
   for (const CsvRow& row : rows) {
     if (row.cells.size() < 2) continue;
-    labels.insert(class_of(row.cells[0]));
+    labels.insert(index.find(row.cells[0]));
     has_spaces = has_spaces || row.cells[1].find(' ') != std::string::npos;
   }
-  return has_spaces && labels.size() > class_of.size();
+  return has_spaces && labels.size() > index.size();
 }
 
 /// A line such as "n01 house finch, linnet", "7 n01 finch" or "7: 'finch'," is a row of two cells.
-std::vector<CsvRow> rows_of_names(const fs::path& path, const ClassFinder& class_of) {
+std::vector<CsvRow> rows_of_names(const fs::path& path, const ClassIndex& index) {
   if (lower_case(path.extension().string()) == ".json") return read_json_rows(path);
   std::vector<CsvRow> rows = read_rows(path);
-  if (is_whole_table(rows, class_of)) return rows;
+  if (is_whole_table(rows, index)) return rows;
   for (const auto& [number, text] : read_lines(path)) {
-    auto found = id_starting(text, class_of);
+    auto found = id_starting(text, index);
     if (const size_t gap = text.find(' '); !found && gap < text.size() && is_index(text.substr(0, gap)))
-      found = id_starting(trimmed(std::string_view(text).substr(gap)), class_of);
+      found = id_starting(trimmed(std::string_view(text).substr(gap)), index);
     if (!found) continue;
     const auto [id, rest] = *found;
     const auto row = std::ranges::lower_bound(rows, number, {}, &CsvRow::line);
@@ -100,12 +70,12 @@ std::vector<CsvRow> rows_of_names(const fs::path& path, const ClassFinder& class
 using NamingRows = std::vector<std::pair<const CsvRow*, int64_t>>;
 
 /// The column that has the most classes.
-std::pair<size_t, NamingRows> id_column(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
+std::pair<size_t, NamingRows> id_column(const std::vector<CsvRow>& rows, const ClassIndex& index) {
   std::map<size_t, NamingRows> naming;
   std::map<size_t, std::set<int64_t>> classes{{0, {}}};
   for (const CsvRow& row : rows) {
     for (size_t column = 0; column < row.cells.size(); ++column) {
-      if (const int64_t label = class_of(row.cells[column]); label >= 0) {
+      if (const int64_t label = index.find(row.cells[column]); label >= 0) {
         naming[column].emplace_back(&row, label);
         classes[column].insert(label);
       }
@@ -168,9 +138,9 @@ std::vector<size_t> name_columns(const NamingRows& naming, size_t ids,
 }
 
 /// A name for each class, with commas between its synonyms. Empty for a class that the rows leave out.
-std::vector<TextLine> names_in(const std::vector<CsvRow>& rows, const ClassFinder& class_of) {
-  std::vector<TextLine> names(class_of.size());
-  const auto [ids, naming] = id_column(rows, class_of);
+std::vector<TextLine> names_in(const std::vector<CsvRow>& rows, const ClassIndex& index) {
+  std::vector<TextLine> names(index.size());
+  const auto [ids, naming] = id_column(rows, index);
   if (naming.empty()) return names;
   const std::vector<size_t> columns = name_columns(naming, ids, headings_above(naming[0].first, rows, ids));
   for (const auto& [row, label] : naming) {
@@ -192,9 +162,9 @@ std::vector<TextLine> names_in(const std::vector<CsvRow>& rows, const ClassFinde
 }  // namespace
 
 void rename_classes(std::vector<PackClass>& classes, const fs::path& path) {
-  const ClassFinder class_of(classes);
-  const std::vector<CsvRow> rows = rows_of_names(UnpackedPath(path).path(), class_of);
-  const auto names = reading(path, [&] { return names_in(rows, class_of); });
+  const ClassIndex index(ids_of(classes));
+  const std::vector<CsvRow> rows = rows_of_names(UnpackedPath(path).path(), index);
+  const auto names = reading(path, [&] { return names_in(rows, index); });
   std::vector<std::string> unnamed;
   for (size_t label = 0; label < classes.size(); ++label) {
     if (!names[label].text.empty())

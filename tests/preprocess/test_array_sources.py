@@ -84,10 +84,12 @@ def test_a_loaders_bookkeeping_is_passed_over(pack, refused, images, tmp_path):
     for split, names in SPLITS.items():
         dump(root / f"CIFAR_FS_{split}.pickle", category_split(images, names, 0))
     dump(root / "mini-imagenet-bookkeeping-test.pkl", {"indices_to_labels": collections.defaultdict(int)})
+    dump(root / "options.pkl", {"dataset": "mini", "data_root": "/data"})
     dump(root / "counts.pkl", [collections.Counter("abc")], 2)
     packed = pack(root)
     packed.assert_holds(images)
     assert "skipped counts.pkl, which has no images" in packed.said
+    assert "options.pkl: it has no 'data'" in refused(root / "options.pkl")
     os.truncate(root / "CIFAR_FS_val.pickle", 10)
     assert "CIFAR_FS_val.pickle: it is cut short" in refused(root)
 

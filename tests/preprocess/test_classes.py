@@ -234,6 +234,26 @@ def test_another_space_makes_no_second_class(refused, flat, space):
     assert "differ only in letter case or spaces" in refused(write(flat / "labels.csv", text).parent)
 
 
+def test_a_space_may_be_all_that_two_classes_differ_in(pack, flat):
+    write(flat / "labels.csv", "file,label\nant_0.png,black bird\nbee_0.png,blackbird\n")
+    assert pack(flat, "--splits", "2/0/0").classes == ["black bird", "blackbird"]
+
+
+def test_a_table_with_stale_folders_is_not_passed_over(refused, images, tmp_path):
+    root = write_folders(tmp_path / "a", images, "camera{i}/{name}_{i}.png")
+    write(root / "labels.csv", table("file,label", "old/{name}_{i}.png,{name}"))
+    assert "--columns file,label gives 7 classes" in refused(root, "--splits", "1/1/1")
+
+
+def test_a_file_named_after_several_splits_is_none_of_them(pack, source, images, tmp_path):
+    rows = "".join(f"{name},{split}\n" for name, split in SPLIT_OF.items())
+    lists = write(tmp_path / "train_val_test.csv", "class,split\n" + rows)
+    pack(source, "--splits", lists).assert_holds(images)
+    root = write_folders(tmp_path / "a", images, "{split}/{name}_{i}.png")
+    write(root / "train_test_labels.csv", table("file,class", "{name}_{i}.png,{name}"))
+    pack(root).assert_holds(images)
+
+
 def test_classes_in_side_files(pack, refused, images, tmp_path):
     for name, split in SPLIT_OF.items():
         for i in range(3):

@@ -46,6 +46,12 @@ def test_a_table_without_headings_may_have_its_classes_in_any_column(pack, sourc
     assert pack(source, "--splits", table.parent).splits == {"val": ["ant", "cat"]}
 
 
+def test_row_numbers_are_not_taken_for_numbered_classes(pack, tmp_path):
+    root = write_folders(tmp_path / "data", random_images(["0", "1", "2", "3"]))
+    table = write(tmp_path / "lists/test.csv", ",class\n0,2\n1,3.0\n")
+    assert pack(root, "--splits", table.parent).splits == {"test": ["2", "3"]}
+
+
 def test_lists_that_do_not_fit(pack, refused, source, tmp_path):
     lists = write_class_lists(tmp_path / "lists", {"train": ["ant", "yak"], "val": ["ant"]})
     message = refused(source, "--splits", lists)

@@ -150,7 +150,7 @@ def test_other_vectors_need_replace(pack, source, add_words, tmp_path):
     packed = pack(source)
     add_words(packed)
     add_words(packed)
-    other = write(tmp_path / "other.txt", GLOVE.replace(b"ant ", b"ant 1 2 3 4\nemmet "))
+    other = write(tmp_path / "other/glove.txt", GLOVE.replace(b"ant ", b"ant 1 2 3 4\nemmet "))
     assert "--replace" in add_words(packed, glove=other, code=2)
     assert list(add_words(packed, "--replace", glove=other)[0]["ant"]) == [1, 2, 3, 4]
 
