@@ -24,6 +24,10 @@ def block(page, language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
 
 
+def prose_of(page):
+    return re.sub("```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
 def test_the_settings_page_is_the_help_text(kshot):
     keys = re.findall(r"^  [\w.]+ = .*\n      .*\n", kshot("train", "--help").stdout, re.MULTILINE)
     assert block("docs/settings.md", "text") == "".join(keys), "paste in the keys from kshot train --help"
@@ -37,7 +41,7 @@ def test_the_architecture_page_shows_the_example_that_is_built():
 
 def test_links_lead_somewhere():
     links = [
-        (page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+        (page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", prose_of(page))
     ]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

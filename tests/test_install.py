@@ -80,7 +80,7 @@ def test_runs_share_each_phase_that_they_agree_on(kshot, two_phases, cluster, to
         (2, True),
         (2, True),
     ]
-    for form in ("md", "latex", "html", "csv"):
+    for form in ("md", "tex", "html", "csv"):
         assert "transductive" in kshot("collect", out, "--format", form).stdout.lower()
 
     run = next(run for run in runs_in(out) if result_of(run)["settings"]["refined.rounds"] == 2)

@@ -7,7 +7,7 @@
 #include "formats/hdf5.hpp"
 #include "formats/named_rows.hpp"
 #include "formats/problems.hpp"
-#include "formats/unicode.hpp"
+#include "preprocess/sources/class_index.hpp"
 #include "preprocess/sources/image_index.hpp"
 
 namespace kshot {
@@ -100,14 +100,10 @@ std::string import_words(const fs::path& folder, const VersionRequest& request) 
   PackUpdate update(folder);
   const Pack pack(folder);
   Subjects classes{"words", "vectors", "classes", ids_of(pack.classes())};
-  std::map<std::string, std::vector<int64_t>> exact;
-  std::map<std::string, std::vector<int64_t>> in_any_case;
-  for (int64_t label = 0; label < std::ssize(classes.ids); ++label) {
-    exact[classes.ids[label]].push_back(label);
-    in_any_case[folded(classes.ids[label])].push_back(label);
-  }
+  const ClassIndex index(classes.ids);
   classes.find = [&](const std::string& name) {
-    return exact.contains(name) ? exact[name] : in_any_case[folded(name)];
+    const int64_t label = index.find(name);
+    return label < 0 ? std::vector<int64_t>{} : std::vector{label};
   };
   return import_part(update, pack, classes, request);
 }

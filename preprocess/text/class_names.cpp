@@ -96,15 +96,19 @@ bool is_name_heading(const std::string& heading) {
   return headings.contains(heading);
 }
 
-/// The last row near the top, and above the first class, that has a heading for the ids or for names.
-std::vector<std::string> headings_above(const CsvRow* first, const std::vector<CsvRow>& rows, size_t ids) {
+/// The last row near the top, and above the first class, that has a heading for the ids or for names, or
+/// that is the only row to name no class.
+std::vector<std::string> headings_above(const NamingRows& naming, const std::vector<CsvRow>& rows,
+                                        size_t ids) {
+  const CsvRow* first = naming[0].first;
   std::vector<std::string> found;
   for (const CsvRow& row :
        std::span(rows).first(std::min<size_t>(first - rows.data(), most_title_rows + 1))) {
     std::vector<std::string> cells;
     std::ranges::transform(row.cells, std::back_inserter(cells), plain_heading);
     if (cells.size() > std::max<size_t>(ids, 1) &&
-        (cells[ids].ends_with("id") || std::ranges::count(class_headings, cells[ids]) > 0 ||
+        (naming.size() + 1 == rows.size() || cells[ids].ends_with("id") ||
+         std::ranges::count(class_headings, cells[ids]) > 0 ||
          std::ranges::any_of(
              cells, [](const auto& cell) { return is_name_heading(cell) || cell.ends_with("name"); })))
       found = cells;
@@ -142,7 +146,7 @@ std::vector<TextLine> names_in(const std::vector<CsvRow>& rows, const ClassIndex
   std::vector<TextLine> names(index.size());
   const auto [ids, naming] = id_column(rows, index);
   if (naming.empty()) return names;
-  const std::vector<size_t> columns = name_columns(naming, ids, headings_above(naming[0].first, rows, ids));
+  const std::vector<size_t> columns = name_columns(naming, ids, headings_above(naming, rows, ids));
   for (const auto& [row, label] : naming) {
     std::string name;
     for (const size_t column : columns) {

@@ -48,7 +48,8 @@ class NpyFile {
     ByteReader cells = input_;
     for (int64_t left = element_count(shape()); left > 0; --left) {
       std::u32string letters;
-      while (is_unicode && letters.size() < width) letters += cells.little_endian<uint32_t>();
+      while (is_unicode && letters.size() < width)
+        letters += static_cast<char32_t>(cells.little_endian<uint32_t>());
       const std::string padded = is_unicode ? utf8_of(letters) : std::string(cells.take(width).view());
       strings.push_back(padded.substr(0, padded.find('\0')));
     }

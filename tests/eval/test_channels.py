@@ -56,7 +56,7 @@ def planted(kshot, tmp_path_factory):
 @pytest.mark.parametrize(
     ("channel", "lowest", "highest"),
     [
-        ("", 12, 28),
+        ("context.hidden=128", 12, 28),
         ("context.objects=1", 70, 100),
         ("context.semantics=1", 70, 100),
         ("context.text=1 context.query_text=true", 60, 100),

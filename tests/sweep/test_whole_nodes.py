@@ -14,7 +14,7 @@ from toy_data import assert_same_run, result_of
 
 ROOT = Path(__file__).parents[2]
 SHRUNK = ["seed=1", "episode.queries=1", "eval.queries=1"]
-PRETRAINING = {"contextual-transfer": ["pretrain.batch=64", "pretrain.group=16"]}
+
 SWEEPS = [f"cooperate-{name}" for name in ("main", "ablations", "alpha", "gates", "shots")]
 # The ranks of a run on a job of 8 GPUs, by the episodes of its step.
 RANKS = {1: 1, 2: 2, 3: 1, 4: 4, 5: 1, 8: 8}
@@ -26,6 +26,10 @@ mkdir -p "$6"
 echo "$2 $SLURM_JOB_ID $SLURM_JOB_NUM_NODES $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES" >"$6/rank-$$"
 [[ $* != *--only-pretrain* ]] || touch "$6/best.safetensors"
 """
+
+
+def small_pretraining(sweep):
+    return ["pretrain.batch=64", "pretrain.group=16"] if str(sweep).startswith("contextual") else []
 
 
 def with_program(folder, script):
@@ -72,7 +76,7 @@ def test_the_papers_sweeps_fill_their_jobs(
     common = ["--data", toy_pack, *SHRUNK, "--slurm", shipped_site(tmp_path, site, launcher)]
     environment = with_program(tmp_path, NOTE_THE_RANK)
     for number, sweep in enumerate(sweeps):
-        words = ["--out", tmp_path / str(number), *common, *PRETRAINING.get(sweep, [])]
+        words = ["--out", tmp_path / str(number), *common, *small_pretraining(sweep)]
         cluster.kshot("sweep", sweep, *words, env=environment)
     wait_until(lambda: not cluster.run("squeue", "-h"), pause=0.5)
     for out in (tmp_path / str(number) for number in range(len(sweeps))):
@@ -226,7 +230,7 @@ def test_every_shipped_sweep_suits_the_site(kshot, pack_with_every_part, tmp_pat
     assert set(SWEEPS) < set(sweeps)
     for sweep in sweeps:
         words = ["sweep", sweep, "--data", pack_with_every_part, "--out", tmp_path / "out", *SHRUNK[1:]]
-        more = ['eval.classes=""', "--slurm", site, "--dry-run"]
+        more = ['eval.classes=""', "--slurm", site, "--dry-run", *small_pretraining(sweep)]
         scripts = kshot(*words, *more, env={"KSHOT_FAKE_GPUS": "1"}).stdout.split("#!/bin/bash\n")[1:-1]
         assert scripts
         partly_filled = Counter()

@@ -204,10 +204,10 @@ def rerun(kshot, toy_pack, with_pretraining, tmp_path):
     "words",
     [
         "backbone.init=run/",
-        "backbone.init=link pretrain.epochs=0",
+        "backbone.init=link pretrain.epochs=0 pretrain.batch=128",
         "backbone.init=run/last.safetensors",
         "backbone.init=run/pretrain",
-        "backbone.init=run/pretrain/best.safetensors --only-pretrain",
+        "backbone.init=run/best.safetensors --only-pretrain",
         "backbone.init=run/metrics.jsonl",
         "pretrain.lr=0.5 --pretrained run/pretrain",
         "--pretrained run",
@@ -215,11 +215,13 @@ def rerun(kshot, toy_pack, with_pretraining, tmp_path):
 )
 def test_a_rerun_with_a_bad_input_removes_nothing(rerun, with_pretraining, tmp_path, words):
     (tmp_path / "link").symlink_to("run")
-    rerun(*words.split(), code=2)
+    assert "has no effect" not in rerun(*words.split(), code=2).stderr
     assert contents(tmp_path / "run") == contents(with_pretraining)
 
 
-@pytest.mark.parametrize("words", ["head.alpha=3", "backbone.init=run/pretrain pretrain.epochs=0"])
+@pytest.mark.parametrize(
+    "words", ["head.alpha=3", "backbone.init=run/pretrain pretrain.epochs=0 pretrain.batch=128"]
+)
 def test_a_rerun_keeps_a_pretraining_that_it_need_not_replace(rerun, with_pretraining, tmp_path, words):
     rerun(*words.split())
     assert contents(tmp_path / "run/pretrain") == contents(with_pretraining / "pretrain")

@@ -12,7 +12,7 @@ from twin.model import Episode, Sizes, make_twin
 
 def test_one_step_gives_the_twins_weights_and_running_statistics(kshot, tmp_path):
     """Each class is copies of one image and an episode has every class, so all episodes are alike."""
-    pack = make_pack(kshot, tmp_path, words=False, noise=0)
+    pack = make_pack(kshot, tmp_path, "--keep-copies", words=False, noise=0)
     step = """episode.ways=8 episode.queries=1 train.steps=1 augment.crop=false augment.flip=false
         optimizer.name=sgd optimizer.schedule=cosine optimizer.clip=0.01 optimizer.weight_decay=0.001
         head.metric=cosine"""

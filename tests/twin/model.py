@@ -138,7 +138,7 @@ class MetricModel(Network):
         else:
             logits = alpha * self.similarities(prototypes, queries)
         if self.context:
-            visual = None if self.settings["context.query_text"] else queries
+            visual = None if self.settings.get("context.query_text") else queries
             logits = logits + alpha * self.context(episode.regions, episode.text, ways, shots, visual)
 
         if self.metric == "relation-conv":
