@@ -49,3 +49,9 @@ def test_ranks_start_in_an_interactive_shell(cluster, toy_pack, tmp_path, step):
     cluster.run("timeout", 120, "script", "-qec", f"srun {step} --pty bash -c {typed}", os.devnull)
     assert result_of(tmp_path)["ranks"] == 2
     assert result_of(tmp_path)["job"]
+
+
+def test_a_checkpoint_of_over_2_gib_reaches_every_rank(kshot):
+    mpirun = type(kshot)(kshot.path.with_name("mpirun"))
+    options = ["-n", 2, "--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1"]
+    assert mpirun(*options, kshot.path.with_name("test_comm")).stdout.count("[  PASSED  ] 1 test.") == 2

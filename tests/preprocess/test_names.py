@@ -125,6 +125,7 @@ def test_names_in_an_archive(read, tmp_path):
         ("1,ant\n2,bee\n3,cat\n", "no name for 1 classes: 0; check that it counts"),
         ("0,2,ant\n1,0,bee\n2,1,cat\n", "columns 1 and 2 could both be the ids"),
         ("id,family,species\n0,bee,ant\n1,cat,bee\n2,ant,cat\n", "head one 'name'"),
+        ("code,family,species\n0,bee,ant\n1,cat,bee\n2,ant,cat\n", "head one 'name'"),
         ("id,group,name\n0,a,ant\n1,a, b,bee\n2,a,cat\n", "line 3 has more cells"),
         ("ant\nbee\ncat\n", "names none"),
     ],
