@@ -59,17 +59,17 @@ std::string write_vectors(const fs::path& path, const NamedRows& file, std::span
   constexpr int64_t rows_at_once = 1024;
   Hdf5Writer writer(path);
   writer.create(subjects.matrix, elements_of<float>, {std::ssize(rows), file.columns()});
-  std::string hash;
+  std::string hashes;
   for (int64_t first = 0; first < std::ssize(rows); first += rows_at_once) {
     std::vector<float> values;
     for (const int64_t row : rows.subspan(first, std::min(rows_at_once, std::ssize(rows) - first)))
       file.append_row(row, values);
     writer.write_rows(subjects.matrix, first, bytes_of(std::span(values)));
-    hash = digest(hash + digest(bytes_of(std::span(values))));
+    hashes += digest(bytes_of(std::span(values)));
   }
   writer.write_strings(subjects.names, subjects.ids);
   writer.close();
-  return hash;
+  return digest(hashes);
 }
 
 std::string import_part(PackUpdate& update, const Pack& pack, const Subjects& subjects,

@@ -37,12 +37,17 @@ bool sounds_like_shard(std::string_view name) {
          (digits > 3 && !split_in_name(name).empty());
 }
 
+/// The start of `path`, up to `name`, which must be a view into it.
+std::string_view parent_of(std::string_view name, std::string_view path) {
+  return path.substr(0, name.data() - path.data());
+}
+
 /// The splits, shards and the like among the folders, each as its parent's path and its name.
 std::set<std::pair<std::string_view, std::string_view>> folders_of_no_class(
     const FolderClasses::Folders& folders, int64_t chosen_level) {
   std::map<std::string_view, std::set<std::string_view>> children;
   for (const std::string& path : folders | std::views::keys) {
-    for (const auto name : pieces_of(path, "/")) children[{path.data(), name.data()}].insert(name);
+    for (const auto name : pieces_of(path, "/")) children[parent_of(name, path)].insert(name);
   }
   std::set<std::pair<std::string_view, std::string_view>> found;
   for (const auto& [parent, names] : children) {
@@ -73,7 +78,7 @@ void read_paths(FolderClasses::Folders& folders, int64_t chosen_level) {
   for (auto& [path, folder] : folders) {
     const auto names = pieces_of(path, "/");
     for (int64_t level = 1; const auto name : names) {
-      if (!no_classes.contains({{path.data(), name.data()}, name})) {
+      if (!no_classes.contains({parent_of(name, path), name})) {
         folder.names[level] = name;
       } else if (!split_in_name(name).empty()) {
         folder.split = split_in_name(name);
