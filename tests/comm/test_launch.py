@@ -54,4 +54,7 @@ def test_ranks_start_in_an_interactive_shell(cluster, toy_pack, tmp_path, step):
 def test_a_checkpoint_of_over_2_gib_reaches_every_rank(kshot):
     mpirun = type(kshot)(kshot.path.with_name("mpirun"))
     options = ["-n", 2, "--oversubscribe", "--allow-run-as-root", "--mca", "pml", "ob1"]
-    assert mpirun(*options, kshot.path.with_name("test_comm")).stdout.count("[  PASSED  ] 1 test.") == 2
+    printed = mpirun(
+        *options, "--mca", "btl", "self,sm", kshot.path.with_name("test_comm"), "--gtest_color=no"
+    ).stdout
+    assert printed.count("[  PASSED  ] 1 test.") == 2

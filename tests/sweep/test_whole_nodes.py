@@ -28,16 +28,26 @@ echo "$2 $SLURM_JOB_ID $SLURM_JOB_NUM_NODES $SLURMD_NODENAME $CUDA_VISIBLE_DEVIC
 """
 
 
+# Rarely, mpirun does not exit after ranks that ended at once. It would then hold its node
+# until the time limit. Ranks that never ran would still be missed in what they note.
+END_A_STUCK_LAUNCHER = """#!/bin/bash
+timeout --kill-after 5 45 "$@"
+status=$?
+((status == 124 || status == 137)) || exit $status
+"""
+
+
 def small_pretraining(sweep):
     return ["pretrain.batch=64", "pretrain.group=16"] if str(sweep).startswith("contextual") else []
 
 
 def with_program(folder, script):
     """An environment in which jobs run `script` in the place of kshot."""
-    (folder / "program").write_text(script)
-    (folder / "program").chmod(0o755)
-    swap = f'sed -i "s|^program=.*|program={folder}/program|" "${{@: -1}}"; exec $real "$@"'
-    return with_command(folder, "sbatch", swap)
+    for name, text in (("program", script), ("launch", END_A_STUCK_LAUNCHER)):
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    edits = f"s|^program=.*|program={folder}/program|; s|^launcher=(/|launcher=({folder}/launch /|"
+    return with_command(folder, "sbatch", f'sed -i "{edits}" "${{@: -1}}"; exec $real "$@"')
 
 
 def shipped_site(folder, name, launcher):
