@@ -79,12 +79,16 @@ EpisodeOutputs solve_set(const Model& model, const Loader& loader, const Embeddi
   return outputs;
 }
 
-/// [episodes, Q].
-at::Tensor true_labels(const EpisodeSet& set) {
-  std::vector<int64_t> labels;
-  for (const SampledEpisode& episode : set.episodes)
-    labels.insert(labels.end(), episode.labels.begin(), episode.labels.end());
-  return upload(labels, at::kCPU).view({std::ssize(set.episodes), -1});
+/// [episodes]: how many queries of each got their true label.
+at::Tensor count_right(const EpisodeSet& set, const at::Tensor& predictions) {
+  const auto ways = predictions.accessor<float, 2>();
+  std::vector<int32_t> counts(set.episodes.size());
+  for (int64_t episode = 0; episode < std::ssize(counts); ++episode) {
+    for (int64_t query = 0; const int64_t label : set.episodes[episode].labels) {
+      if (static_cast<int64_t>(ways[episode][query++]) == label) ++counts[episode];
+    }
+  }
+  return at::tensor(counts);
 }
 
 Interval accuracy_interval(const at::Tensor& counts, int64_t queries) {
@@ -110,7 +114,7 @@ ImageInterval image_interval(const EpisodeSet& set, const at::Tensor& prediction
 ScoredEpisodes summarise_set(const std::string& split, const EpisodeSet& set, const EpisodeOutputs& outputs) {
   const auto [ways, shots, queries] = set.shape;
   const auto ordinary = [&](const at::Tensor& rows) { return rows.slice(0, 0, set.ordinary); };
-  const at::Tensor counts = (outputs.predictions == true_labels(set)).sum(1).to(at::kInt);
+  const at::Tensor counts = count_right(set, outputs.predictions);
   const Interval interval = accuracy_interval(ordinary(counts), ways * queries);
   Score score{split, ways, shots, queries, set.ordinary, interval.mean, interval.half_width, set.hash};
   if (const at::Tensor rest = counts.slice(0, set.ordinary); rest.numel() > 1) {
